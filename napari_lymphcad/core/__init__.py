@@ -1,0 +1,1 @@
+"""Geometry, units, errors and the method registry."""

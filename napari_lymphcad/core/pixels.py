@@ -1,0 +1,40 @@
+"""Bring the pixels of any brightfield image to 8-bit RGB."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_lymphcad.core.arrays import Labels, Rgb
+from napari_lymphcad.core.errors import InputError
+
+
+def as_rgb(image: ArrayLike, full_scale: float | None = None) -> Rgb:
+    """Convert (H, W, 3 or 4) pixels of any depth. Transparent pixels become white, like glass.
+
+    `full_scale` is the value of white; by default it is the `full_scale_of` this image.
+    """
+    pixels = np.asarray(image)
+    if pixels.ndim != 3 or pixels.shape[2] not in (3, 4) or not pixels.size or pixels.dtype.kind not in "uif":
+        raise InputError(f"Expected a color image of shape (height, width, 3), not {pixels.dtype} {pixels.shape}.")
+    if pixels.dtype != np.uint8:
+        scaled = np.nan_to_num(pixels * np.float32(255 / (full_scale or full_scale_of(pixels))), nan=255)
+        pixels = (scaled + 0.5).clip(0, 255).astype(np.uint8)
+    if pixels.shape[2] == 4:
+        pixels = 255 - ((255 - pixels[..., :3]) * pixels[..., 3:].astype(np.uint16) // 255).astype(np.uint8)
+    return np.ascontiguousarray(pixels)
+
+
+def full_scale_of(pixels: np.ndarray) -> float:
+    """The smallest usual range that holds the values: cameras store 12 or 14 bits in 16, and floats may end at 1."""
+    top = float(np.nanmax(pixels))
+    if pixels.dtype.kind == "f" and top < 2:
+        return 1.0
+    return next((scale for scale in (255.0, 1023.0, 4095.0, 16383.0, 65535.0) if top <= scale), top)
+
+
+def as_labels(image: ArrayLike, shape: tuple[int, ...]) -> Labels:
+    labels = np.asarray(image)
+    if labels.shape != shape[:2]:
+        raise InputError(f"The labels have shape {labels.shape}, but the image has {shape[:2]}. They must match.")
+    if labels.dtype.kind not in "uib" or labels.min() < 0 or labels.max() >= 2**31:
+        raise InputError("Labels must be whole numbers from 0 (background) to 2,147,483,647.")
+    return np.ascontiguousarray(labels, np.int32)
