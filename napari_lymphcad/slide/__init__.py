@@ -1,0 +1,1 @@
+"""Read pixels and calibration."""
