@@ -1,0 +1,1 @@
+"""Resample, threshold and clean: pixels in, pixels out."""

@@ -1,0 +1,60 @@
+"""Color deconvolution (Ruifrok and Johnston 2001)."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+
+from napari_lymphcad.core.arrays import Doubles, Floats, Rgb
+from napari_lymphcad.core.errors import InputError
+
+Vector: TypeAlias = tuple[float, float, float]
+
+HEMATOXYLIN: Vector = (0.65, 0.70, 0.29)
+EOSIN: Vector = (0.07, 0.99, 0.11)
+DAB: Vector = (0.27, 0.57, 0.78)
+WHITE: Vector = (255.0, 255.0, 255.0)
+
+
+@dataclass(frozen=True)
+class Stains:
+    """Two stains as optical density in red, green and blue, and the color of bare glass."""
+
+    first: Vector = HEMATOXYLIN
+    second: Vector = EOSIN
+    white: Vector = WHITE
+    names: tuple[str, str, str] = ("Hematoxylin", "Eosin", "Residual")
+    note: str = ""
+    """Where the vectors came from."""
+    is_fallback: bool = False
+
+    def __post_init__(self) -> None:
+        lengths = np.linalg.norm([self.first, self.second, np.cross(self.first, self.second)], axis=1)
+        if lengths[2] <= 0.02 * lengths[0] * lengths[1]:
+            raise InputError("The two stains have the same color, or none. Pick two that differ.")
+
+    @property
+    def vectors(self) -> Doubles:
+        """Unit rows: the two stains, and the residual at right angles to both."""
+        rows = np.array([self.first, self.second, np.cross(self.first, self.second)])
+        return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+
+    def table(self) -> Floats:
+        """(channel, value, stain): what each channel's value adds to each stain."""
+        return (_densities(self.white).T[..., None] * np.linalg.inv(self.vectors)[:, None]).astype(np.float32)
+
+
+def _densities(white: Vector) -> Floats:
+    return np.log10(np.array(white) / np.arange(256).clip(1)[:, None]).astype(np.float32)
+
+
+def optical_density(rgb: Rgb, white: Vector = WHITE) -> Floats:
+    """Convert an (H, W, 3) image to base-10 absorbance. Black is read as 1, so the result is finite."""
+    return np.asarray(cv2.LUT(rgb, _densities(white)[None]))
+
+
+def separate(rgb: Rgb, stains: Stains) -> Floats:
+    """(H, W, 3) optical density of each stain. Values are not clipped, so the stains add up to the image."""
+    density = optical_density(rgb, stains.white)
+    return np.asarray(cv2.transform(density, np.linalg.inv(stains.vectors).T, density))
