@@ -1,0 +1,1 @@
+"""Seeded synthetic lymphoid tissue with its ground truth. It proves no accuracy on real tissue."""
