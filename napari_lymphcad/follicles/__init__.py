@@ -1,0 +1,1 @@
+"""Find follicle centers."""

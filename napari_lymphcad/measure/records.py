@@ -1,0 +1,37 @@
+"""What is known about a nucleus. The case file stores these records as they are, so their layout is part of its format."""
+
+import numpy as np
+
+SHAPE_FIELDS = ("area", "perimeter", "major_axis", "minor_axis", "solidity")
+"""In pixels, so that a new pixel size rescales them."""
+STAIN_FIELDS = (
+    "hematoxylin_mean",
+    "hematoxylin_std",
+    "hematoxylin_min",
+    "hematoxylin_max",
+    "eosin_mean",
+    "eosin_std",
+    "chromatin_center",
+    "chromatin_rim",
+    "chromatin_skewness",
+    "texture_contrast",
+    "texture_homogeneity",
+)
+
+RECORD = np.dtype(
+    [
+        ("id", "<i8"),
+        ("x", "<f8"),
+        ("y", "<f8"),
+        *((name, "<i4") for name in ("left", "top", "width", "height")),
+        ("start", "<i8"),  # of its mask among the bits of its batch, in bytes
+        *((name, "<f4") for name in (*SHAPE_FIELDS, *STAIN_FIELDS)),
+        ("score", "<f4"),  # the machine's centroblast score; NaN until it is classified
+        ("chosen_class", "<i2"),  # by a reader; 0 for none
+        ("corrected", "?"),  # a reader drew or changed the outline
+        ("excluded", "?"),
+    ]
+)
+
+CALL_SCORE = 0.5
+"""The machine calls a nucleus a centroblast from this score up."""

@@ -1,0 +1,1 @@
+"""Find nuclei: arrays in, label images out."""

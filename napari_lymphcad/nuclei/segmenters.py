@@ -1,0 +1,145 @@
+"""The ways to find nuclei. Each is fitted once per slide and then applied tile by tile."""
+
+import hashlib
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Protocol
+
+import safetensors.numpy
+
+from napari_lymphcad.core.arrays import Floats, Labels, Mask, Rgb
+from napari_lymphcad.core.methods import Settings, Step, setting
+from napari_lymphcad.learn.unet import REACH_PX
+from napari_lymphcad.nuclei.instances import gather_nuclei, resample_labels
+from napari_lymphcad.nuclei.network_input import NETWORK_MPP, network_input
+from napari_lymphcad.nuclei.split import SPLIT
+from napari_lymphcad.preprocess.clean import CLEAN, nuclear_stain
+from napari_lymphcad.preprocess.resample import Resampler
+from napari_lymphcad.preprocess.threshold import THRESHOLD, Cutoff
+from napari_lymphcad.stains.density import Stains
+
+WEIGHTS = Path(__file__).with_name("nuclei.safetensors")
+
+
+class Segmenter(Protocol):
+    @property
+    def margin_px(self) -> int:
+        """The context that a tile needs on each side for its nuclei to be those of the whole image."""
+
+    @property
+    def period_px(self) -> int:
+        """Tiles start on a multiple of this."""
+
+    def __call__(self, rgb: Rgb) -> Labels: ...
+
+
+@dataclass(frozen=True)
+class SlideFacts:
+    """What a method may fit itself to."""
+
+    sample: Rgb
+    mpp: float
+    stains: Stains
+    threshold: Settings
+    clean: Settings
+    split: Settings
+
+
+NUCLEI: Step[Segmenter] = Step("nuclei", "Nuclei")
+"""Methods take `SlideFacts`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkSettings(Settings):
+    outline: float = setting(
+        0.4, "Outline tightness", "Higher draws tighter outlines; lower takes in pale edges.", 0.15, 0.85
+    )
+    certainty: float = setting(
+        0.65, "Certainty", "Lower finds more pale or faint nuclei, and more that are not nuclei.", 0.3, 0.9
+    )
+    smallest_um2: float = setting(4.0, "Smallest nucleus (µm²)", "Smaller specks are dropped as debris.", 1, 40)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WatershedSettings(Settings):
+    pass
+
+
+@NUCLEI.method("network", "Network")
+def network(facts: SlideFacts, settings: NetworkSettings) -> "NetworkSegmenter":
+    """For most slides, H&E or IHC: the built-in network, which separates packed lymphocytes and finds pale nuclei."""
+    return NetworkSegmenter(shipped_network(), facts.mpp, settings)
+
+
+@NUCLEI.method("watershed", "Threshold and watershed")
+def watershed(facts: SlideFacts, settings: WatershedSettings) -> "WatershedSegmenter":
+    """For well-separated nuclei, or to control each step: uses the Thresholding and Watershed settings."""
+    cutoff = THRESHOLD.run(nuclear_stain(facts.sample, facts.stains, facts.mpp), settings=facts.threshold)
+    return WatershedSegmenter(facts, cutoff)
+
+
+@cache
+def shipped_network() -> Callable[[Rgb], Floats]:
+    from napari_lymphcad.learn.inference import Predictor  # torch takes a second to import
+
+    return Predictor(safetensors.numpy.load_file(WEIGHTS), network_input)
+
+
+def network_version() -> str:
+    return hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()[:12]
+
+
+@dataclass(frozen=True)
+class NetworkSegmenter:
+    predict: Callable[[Rgb], Floats]
+    mpp: float
+    settings: NetworkSettings
+
+    @property
+    def _resampler(self) -> Resampler:
+        return Resampler.between(self.mpp, NETWORK_MPP)
+
+    @property
+    def period_px(self) -> int:
+        return self._resampler.period
+
+    @property
+    def margin_px(self) -> int:
+        return math.ceil((REACH_PX + 6) * NETWORK_MPP / self.mpp)
+
+    def __call__(self, rgb: Rgb) -> Labels:
+        return self.labels(self.maps(rgb), rgb.shape[0], rgb.shape[1])
+
+    def maps(self, rgb: Rgb) -> Floats:
+        """The slow half, which does not depend on the settings."""
+        return self.predict(self._resampler(rgb))
+
+    def labels(self, maps: Floats, height: int, width: int) -> Labels:
+        cut, sure = (math.log(p / (1 - p)) for p in (self.settings.outline, self.settings.certainty))
+        smallest = round(self.settings.smallest_um2 / NETWORK_MPP**2)
+        labels = gather_nuclei(maps, cut=cut, smallest_px=smallest, confidence=sure)
+        return resample_labels(labels, maps[0], cut, self._resampler.ratio, (height, width))
+
+
+@dataclass(frozen=True)
+class WatershedSegmenter:
+    facts: SlideFacts
+    cutoff: Cutoff
+    period_px: int = 1
+
+    @property
+    def margin_px(self) -> int:
+        return math.ceil((self.cutoff.window_um / 2 + 32) / self.facts.mpp)
+
+    def __call__(self, rgb: Rgb) -> Labels:
+        stain, mask = self.foreground(rgb)
+        return SPLIT.run(mask, self.facts.mpp, stain, settings=self.facts.split)
+
+    def foreground(self, rgb: Rgb) -> tuple[Floats, Mask]:
+        """The nuclear stain, and its cleaned mask."""
+        facts = self.facts
+        stain = nuclear_stain(rgb, facts.stains, facts.mpp)
+        return stain, CLEAN.run(self.cutoff.apply(stain, facts.mpp), rgb, facts.mpp, settings=facts.clean)

@@ -1,0 +1,1 @@
+"""Code that reproduces the shipped weights and the sample data."""

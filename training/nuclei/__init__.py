@@ -1,0 +1,1 @@
+"""Train the nuclei network: `python -m training.nuclei.train --help`."""
