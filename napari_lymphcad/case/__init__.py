@@ -1,0 +1,1 @@
+"""The case file: objects, decisions and history. The only SQL."""

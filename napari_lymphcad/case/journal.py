@@ -1,0 +1,39 @@
+"""The audit trail: who did what, and when."""
+
+import getpass
+import os
+from datetime import datetime
+
+from napari_lymphcad.case.database import Database
+from napari_lymphcad.case.objects import Event
+
+_IDS_SHOWN = 20
+
+
+def default_reader() -> str:
+    try:
+        return os.environ.get("LYMPHCAD_READER") or getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "unknown"
+
+
+def now() -> str:
+    return datetime.now().astimezone().isoformat(timespec="seconds")
+
+
+def record(db: Database, reader: str, action: str, summary: str, edit: int | None = None) -> None:
+    db.write("INSERT INTO journal VALUES (NULL, ?, ?, ?, ?, ?)", now(), reader, action, summary, edit)
+
+
+def events(db: Database) -> list[Event]:
+    """Oldest first, each with the first ids of the objects that it touched and the middle of the place."""
+    rows = db.rows(
+        """SELECT time, reader, action, journal.summary,
+               (SELECT coalesce(group_concat(key, ' '), '') FROM (
+                   SELECT DISTINCT key FROM decisions
+                   WHERE made = edit AND kind NOT IN ('class', 'calibration') LIMIT ?)),
+               x + width / 2.0, y + height / 2.0
+           FROM journal LEFT JOIN edits ON edits.id = edit ORDER BY journal.id""",
+        _IDS_SHOWN,
+    )
+    return [Event(*row) for row in rows]

@@ -1,0 +1,107 @@
+"""The values that a case gives and takes, besides batches of nuclei."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+
+from napari_lymphcad.core.arrays import Ints
+from napari_lymphcad.core.box import Box
+from napari_lymphcad.measure.nuclei import Nuclei
+from napari_lymphcad.measure.records import CALL_SCORE
+
+
+class CellClass(NamedTuple):
+    name: str
+    color: str
+    """As #rrggbb."""
+
+
+CENTROBLAST, NON_CENTROBLAST = 1, 2
+BUILT_IN_CLASSES = {
+    CENTROBLAST: CellClass("Centroblast", "#ffd400"),
+    NON_CENTROBLAST: CellClass("Non-centroblast", "#56d4ff"),
+}
+"""Yellow and sky blue differ for every common kind of color blindness, and both stand out on H&E."""
+
+
+def classes_of(nuclei: Nuclei) -> Ints:
+    """The reader's class where there is one, and otherwise the machine's."""
+    called = np.where(nuclei["score"] >= CALL_SCORE, CENTROBLAST, NON_CENTROBLAST)
+    return np.where(nuclei["chosen_class"] > 0, nuclei["chosen_class"], called)
+
+
+class RegionKind(StrEnum):
+    FOLLICLE = "Follicle"
+    REGION = "Region"
+    EXCLUDED = "Excluded"
+    """Nuclei and follicles centered in it are not counted."""
+    REVIEWED = "Reviewed"
+
+
+REGION_COLORS = {
+    RegionKind.FOLLICLE: "#00e5a0",
+    RegionKind.REGION: "#ffffff",
+    RegionKind.EXCLUDED: "#222222",
+    RegionKind.REVIEWED: "#009e73",
+}
+
+
+@dataclass(frozen=True)
+class Region:
+    id: int
+    kind: RegionKind
+    outline: shapely.Polygon
+    name: str = ""
+    corrected: bool = False
+    """A reader drew or changed it."""
+    excluded: bool = False
+
+
+class Counts(NamedTuple):
+    """Nothing in an excluded region counts, except under `excluded_nuclei`."""
+
+    nuclei: int
+    centroblasts: int
+    """The sum of the next two."""
+    centroblasts_confirmed: int
+    centroblasts_unreviewed: int
+    corrected_nuclei: int
+    excluded_nuclei: int
+    follicles: int
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    started: str
+    finished: str | None
+    reader: str
+    request: dict[str, Any]
+    """Steps, settings, region, pixel size and versions."""
+    fitted: dict[str, Any]
+    """What was measured once for the slide."""
+
+
+class Change(NamedTuple):
+    """What an edit, undo or redo touched."""
+
+    summary: str
+    box: Box | None
+    """Around the nuclei that changed."""
+    regions: bool
+    """Whether anything else changed: regions, classes or the pixel size."""
+
+
+class Event(NamedTuple):
+    """A line of the audit trail."""
+
+    time: str
+    reader: str
+    action: str
+    summary: str
+    objects: str
+    x: float | None
+    y: float | None

@@ -1,0 +1,1 @@
+"""Whole jobs: slide in, case updated."""

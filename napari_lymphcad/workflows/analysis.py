@@ -1,0 +1,140 @@
+"""The whole job: find, measure and classify, tile by tile, saving each tile as it is done."""
+
+import dataclasses
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+import shapely
+
+from napari_lymphcad.case.blocks import BLOCK_PX, block_of, blocks_of
+from napari_lymphcad.case.case import Case
+from napari_lymphcad.cells.centroblasts import CENTROBLASTS
+from napari_lymphcad.core.box import Box
+from napari_lymphcad.core.errors import InputError
+from napari_lymphcad.core.parallel import in_order
+from napari_lymphcad.core.polygons import box_of
+from napari_lymphcad.core.progress import Job, Progress
+from napari_lymphcad.measure.nuclei import Nuclei
+from napari_lymphcad.workflows.analyzer import Analyzer
+from napari_lymphcad.workflows.runs import Request, Yardstick
+
+_TILE_UM = 800.0
+
+Save: TypeAlias = Callable[[], Box | None]
+"""Stores what a worker computed, and says where nuclei changed."""
+
+
+def run_analysis(
+    analyzer: Analyzer,
+    case: Case,
+    request: Request,
+    *,
+    first: Box | None = None,
+    workers: int | None = None,
+    tile_blocks: int | None = None,
+) -> Job:
+    """Analyze, starting at `first`. A request equal to the case's last one resumes it, or has nothing left to do."""
+    stored, last = request.stored(analyzer.mpp), case.runs()[-1:]
+    resumed = last[0] if last and last[0].request == stored else None
+    if resumed and resumed.finished:
+        return
+    if request.tasks == ("centroblasts",) and not case.analyzed_squares():
+        raise InputError("There are no nuclei to classify yet. Analyze the slide first.")
+    yield Progress("Finding the tissue")
+    squares, yardstick = _squares(analyzer, case, request), None
+    if {"nuclei", "centroblasts"} & set(request.tasks):
+        yield Progress("Measuring stains and lymphocytes")
+        yardstick = _yardstick(analyzer, case, request)
+    run = resumed.id if resumed else case.start_run(request.summary, stored, yardstick.stored() if yardstick else {})
+    work = _Work(analyzer, case, request, run)
+
+    pieces: list[Callable[[], Save]] = []
+    if yardstick:
+        side = BLOCK_PX * (tile_blocks or min(max(round(_TILE_UM / analyzer.mpp / BLOCK_PX), 1), 8))
+        tiles = _tiles(squares - case.analyzed_squares(run), side, first)
+        pieces = [partial(work.nuclei, tile, yardstick) for tile in tiles]
+    if "follicles" in request.tasks:
+        pieces.insert(1, work.follicles)
+    with closing(in_order(lambda piece: piece(), pieces, workers)) as results:
+        for done, save in enumerate(results, 1):
+            yield Progress("Analyzing", done, len(pieces), save())
+    case.finish_run(run)
+
+
+def _yardstick(analyzer: Analyzer, case: Case, request: Request) -> Yardstick:
+    recipe = request.recipe
+    if "nuclei" in request.tasks:
+        return Yardstick(analyzer.stains(recipe), analyzer.lymphocyte(recipe), recipe[CENTROBLASTS])
+    return dataclasses.replace(Yardstick.of(case, analyzer.mpp), settings=recipe[CENTROBLASTS])
+
+
+def _squares(analyzer: Analyzer, case: Case, request: Request) -> set[Box]:
+    squares = case.analyzed_squares()
+    if "nuclei" in request.tasks:
+        squares |= set(analyzer.survey.tissue)
+    region = request.region
+    return {square for square in squares if region is None or region.intersects(shapely.box(*square.bounds))}
+
+
+def _tiles(squares: set[Box], side: int, first: Box | None) -> list[list[Box]]:
+    """Blocks in groups. Those at `first` are a small group of their own, and the rest follow by distance."""
+    x, y = first.center if first else (0, 0)
+    urgent = first.clipped(Box(int(x), int(y), 0, 0).padded(side // 4)) if first else Box(0, 0, 0, 0)
+    groups: dict[tuple[int, int] | None, list[Box]] = defaultdict(list)
+    for square in sorted(squares):
+        groups[None if square.clipped(urgent).area else (square.x // side, square.y // side)].append(square)
+    ahead = [groups.pop(None)] if None in groups else []
+    return ahead + sorted(groups.values(), key=lambda group: math.dist(Box.around_all(group).center, (x, y)))
+
+
+@dataclass(frozen=True)
+class _Work:
+    """Each method computes on a worker thread, and leaves the saving to the thread that runs the job."""
+
+    analyzer: Analyzer
+    case: Case
+    request: Request
+    run: int
+
+    def follicles(self) -> Save:
+        region = self.request.region
+        found = self.analyzer.follicles(self.case.box if region is None else box_of(region), self.request.recipe)
+        inside = [outline for outline in found if region is None or region.contains(outline.centroid)]
+        return partial(self.case.store_follicles, self.run, region, inside)
+
+    def nuclei(self, squares: list[Box], yardstick: Yardstick) -> Save:
+        box, region = Box.around_all(squares), self.request.region
+        if "nuclei" not in self.request.tasks:
+            nuclei = self.case.machine_nuclei(box)
+        elif region is None:
+            nuclei = self.analyzer.nuclei(box, self.request.recipe)
+        else:
+            old = self.case.machine_nuclei(box.padded(BLOCK_PX))
+            old = old.take(~self._inside(old))
+            new = self.analyzer.nuclei(box.clipped(box_of(region).padded(1)), self.request.recipe)
+            # A nucleus on the region's edge may be centered outside in one run and inside in the other.
+            nuclei = Nuclei.joined([old, new.take(self._inside(new) & ~new.duplicates_of(old))])
+        nuclei = nuclei.take(np.isin(blocks_of(nuclei), [block_of(square) for square in squares]))
+
+        def scores(batch: Nuclei) -> np.ndarray:
+            return np.where(self._inside(batch), yardstick.score(batch), batch["score"])
+
+        nuclei["score"][:] = scores(nuclei)
+
+        def save() -> Box:
+            self.case.store_nuclei(self.run, squares, nuclei, scores)
+            return box
+
+        return save
+
+    def _inside(self, nuclei: Nuclei) -> np.ndarray:
+        if self.request.region is None:
+            return np.ones(len(nuclei), bool)
+        # A copy, because shapely prepares the geometry and that is not safe to share between threads.
+        return np.asarray(shapely.contains_xy(shapely.from_wkb(self.request.region.wkb), nuclei["x"], nuclei["y"]))

@@ -1,0 +1,131 @@
+"""Methods fitted to one slide. Previews and whole-slide runs share them, so both give the same result."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import shapely
+
+from napari_lymphcad.case.blocks import oversized
+from napari_lymphcad.cells.centroblasts import Lymphocyte
+from napari_lymphcad.core.arrays import Rgb
+from napari_lymphcad.core.box import Box
+from napari_lymphcad.core.units import COARSEST_MPP_FOR_NUCLEI
+from napari_lymphcad.follicles.clustering import FOLLICLES, LARGEST_UM, FollicleFinder
+from napari_lymphcad.measure.extract import extract_nuclei
+from napari_lymphcad.measure.nuclei import Nuclei
+from napari_lymphcad.nuclei.segmenters import NUCLEI, Segmenter, SlideFacts
+from napari_lymphcad.nuclei.split import SPLIT
+from napari_lymphcad.preprocess.clean import CLEAN
+from napari_lymphcad.preprocess.threshold import THRESHOLD
+from napari_lymphcad.slide.slide import Slide
+from napari_lymphcad.stains.density import Stains
+from napari_lymphcad.stains.estimate import STAINS
+from napari_lymphcad.tissue.detect import OVERVIEW_MPP, without_unscanned
+from napari_lymphcad.workflows.recipe import Recipe
+from napari_lymphcad.workflows.survey import Survey
+
+T = TypeVar("T")
+
+_FOLLICLE_TILE_UM = 8000.0
+
+
+class Analyzer:
+    """Each fit is made when first needed, and kept until the settings that it depends on change."""
+
+    def __init__(self, slide: Slide, mpp: float) -> None:
+        self.slide, self.mpp = slide, mpp
+        self.resolves_nuclei = mpp <= COARSEST_MPP_FOR_NUCLEI
+        self._low_power = max(OVERVIEW_MPP / mpp, 1.0)
+        self._kept: dict[str, tuple[Hashable, Any]] = {}
+        self._locks: dict[str, threading.Lock] = {}
+
+    def remembered(self, what: str, depends_on: Hashable, make: Callable[[], T]) -> T:
+        with self._locks.setdefault(what, threading.Lock()):
+            if what not in self._kept or self._kept[what][0] != depends_on:
+                self._kept[what] = depends_on, make()
+            return cast(T, self._kept[what][1])
+
+    @property
+    def survey(self) -> Survey:
+        return self.remembered("survey", None, lambda: Survey.of(self.slide, self.mpp))
+
+    @property
+    def sample(self) -> Rgb:
+        return self.remembered("sample", None, lambda: self.survey.sample(20, 96.0))
+
+    def stains(self, recipe: Recipe) -> Stains:
+        def fit() -> Stains:
+            pixels = self.sample.reshape(-1, 1, 3)
+            # The sample is dense tissue, so the slide's glass is added for the white point.
+            glass = np.full((len(pixels) // 50, 1, 3), self.survey.white, np.uint8)
+            return STAINS.run(
+                pixels if min(self.survey.white) == 255 else np.vstack([pixels, glass]), settings=settings
+            )
+
+        settings = recipe[STAINS]
+        return self.remembered("stains", settings, fit)
+
+    def facts(self, recipe: Recipe) -> SlideFacts:
+        return SlideFacts(self.sample, self.mpp, self.stains(recipe), recipe[THRESHOLD], recipe[CLEAN], recipe[SPLIT])
+
+    def segmenter(self, recipe: Recipe) -> Segmenter:
+        return self.remembered(
+            "segmenter", nuclei_settings(recipe), lambda: NUCLEI.run(self.facts(recipe), settings=recipe[NUCLEI])
+        )
+
+    def lymphocyte(self, recipe: Recipe) -> Lymphocyte:
+        def fit() -> Lymphocyte:
+            if not (self.resolves_nuclei and self.survey.tissue):
+                return Lymphocyte.among(Nuclei.joined(), self.mpp)
+            labels = self.segmenter(recipe)(self.sample)
+            return Lymphocyte.among(
+                extract_nuclei(self.sample, labels, mpp=self.mpp, stains=self.stains(recipe)), self.mpp
+            )
+
+        return self.remembered("lymphocyte", nuclei_settings(recipe), fit)
+
+    def with_context(self, box: Box, segmenter: Segmenter) -> Box:
+        return box.padded(segmenter.margin_px).snapped(segmenter.period_px).clipped(self.slide.box)
+
+    def nuclei(self, box: Box, recipe: Recipe) -> Nuclei:
+        """The nuclei centered in a box, measured but not yet scored. Their ids are 0."""
+        if not self.resolves_nuclei:
+            return Nuclei.joined()
+        segmenter = self.segmenter(recipe)
+        outer = self.with_context(box, segmenter)
+        rgb = self.slide.read(*outer)
+        found = extract_nuclei(rgb, segmenter(rgb), mpp=self.mpp, stains=self.stains(recipe), at=outer, centered_in=box)
+        found["id"][:] = 0
+        return found.take(~oversized(found))
+
+    def follicles(self, box: Box, recipe: Recipe) -> list[shapely.Polygon]:
+        """The follicles centered in a box. They are found in fixed tiles, so the box does not change their outlines."""
+        tiles = box.clipped(self.slide.box).grid(round(_FOLLICLE_TILE_UM / self.mpp))
+        found = [outline for tile in tiles for outline in self._follicles_of(tile, recipe)]
+        return [outline for outline in found if box.holds(outline.centroid.x, outline.centroid.y)]
+
+    def _follicles_of(self, tile: Box, recipe: Recipe) -> list[shapely.Polygon]:
+        if not any(tile.clipped(block).area for block in self.survey.tissue):
+            return []
+        outer = tile.padded(round(0.6 * LARGEST_UM / self.mpp)).clipped(self.slide.box)
+        rgb = self.remembered(
+            "low power", outer, lambda: without_unscanned(self.slide.read_reduced(outer, self._low_power))
+        )
+        scale = (outer.width / rgb.shape[1], outer.height / rgb.shape[0])
+        outlines = self._follicle_finder(recipe)(rgb, self.mpp * self._low_power)
+        placed = [shapely.transform(outline, lambda points: points * scale + outer[:2]) for outline in outlines]
+        return [outline for outline in placed if tile.holds(outline.centroid.x, outline.centroid.y)]
+
+    def _follicle_finder(self, recipe: Recipe) -> FollicleFinder:
+        def fit() -> FollicleFinder:
+            sample = self.remembered("low-power sample", None, lambda: self.survey.sample(24, 500.0, self._low_power))
+            return FOLLICLES.run(sample, self.mpp * self._low_power, self.stains(recipe), settings=recipe[FOLLICLES])
+
+        return self.remembered("follicle finder", (recipe[STAINS], recipe[FOLLICLES]), fit)
+
+
+def nuclei_settings(recipe: Recipe) -> Hashable:
+    """All that the outlines and measurements of nuclei depend on."""
+    return tuple(recipe[step] for step in (STAINS, NUCLEI, THRESHOLD, CLEAN, SPLIT))
