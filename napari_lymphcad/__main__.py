@@ -1,0 +1,3 @@
+from napari_lymphcad.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The public Python functions, which the top-level package offers by name."""

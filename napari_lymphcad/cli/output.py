@@ -1,0 +1,36 @@
+"""Results go to stdout, and progress to stderr."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from napari_lymphcad.core.progress import Progress
+
+
+def show(lines: Mapping[str, object]) -> None:
+    for name, value in lines.items():
+        print(f"{name + ':':<14}{value}")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[["Progress"], None]]:
+    """A bar on a terminal; in a log, a line for every tenth of the work."""
+    if not sys.stderr.isatty():
+        tenths = 0
+
+        def log(step: "Progress") -> None:
+            nonlocal tenths
+            if step.total and 10 * step.done // step.total > tenths:
+                tenths = 10 * step.done // step.total
+                print(f"{step.task}: {10 * tenths}%", file=sys.stderr, flush=True)
+
+        yield log
+        return
+
+    from rich import console, progress
+
+    with progress.Progress(console=console.Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Opening", total=None)
+        yield lambda step: bar.update(task, description=step.task, completed=step.done, total=step.total or None)

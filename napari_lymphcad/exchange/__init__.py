@@ -1,0 +1,1 @@
+"""Write annotation files, a module per format."""

@@ -1,0 +1,37 @@
+"""A Python script that repeats a case's runs."""
+
+from pathlib import Path
+from pprint import pformat
+from textwrap import indent
+
+from napari_lymphcad.core.progress import Job, Progress
+from napari_lymphcad.exchange.selection import Selection
+
+_HEAD = '''"""Repeats the runs of a LymphCAD case. Usage: python SCRIPT SLIDE CASE
+
+CASE is the case file to write. Give a new name for the machine's results alone, or the original to keep its corrections.
+"""
+
+import sys
+
+import napari_lymphcad as lc
+
+if len(sys.argv) != 3:
+    sys.exit(__doc__)
+slide, case = sys.argv[1:]
+'''
+
+
+def write_script(selection: Selection, path: Path) -> Job:
+    yield Progress("Exporting")
+    parts = [_HEAD]
+    for run in selection.case.runs():
+        request = run.request
+        arguments = {key: request[key] for key in ("mpp", "tasks", "region", "settings")}
+        lines = [f"{key}={pformat(value, width=100, sort_dicts=False)}," for key, value in arguments.items()]
+        state = "" if run.finished else " It had not finished."
+        parts.append(
+            f"# Run {run.id}, {run.started!r}: LymphCAD {request['lymphcad']!r}, network {request['network']!r}.{state}\n"
+            f"lc.analyze(\n    slide,\n    case=case,\n{indent(chr(10).join(lines), '    ')}\n).close()\n"
+        )
+    path.write_text("\n".join(parts), encoding="utf-8")

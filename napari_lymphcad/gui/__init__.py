@@ -1,0 +1,1 @@
+"""The napari plugin: controls wired to the layers below."""

@@ -1,0 +1,30 @@
+"""The figures of a case, as plain values and in words."""
+
+from typing import Any
+
+from napari_lymphcad.case.case import Case
+from napari_lymphcad.case.objects import Counts
+from napari_lymphcad.workflows.runs import caveats
+
+
+def summary(case: Case) -> dict[str, Any]:
+    calibration = case.calibration
+    return {
+        "slide": case.slide_name,
+        "case": str(case.path),
+        "mpp": calibration.mpp,
+        "mpp_source": calibration.source,
+        **case.counts()._asdict(),
+        "caveats": caveats(case),
+    }
+
+
+def count_lines(counts: Counts) -> dict[str, str]:
+    """Machine calls and a reader's confirmations are always told apart."""
+    extras = [(counts.corrected_nuclei, "corrected"), (counts.excluded_nuclei, "more excluded")]
+    details = ", ".join(f"{count:,} {what}" for count, what in extras if count)
+    return {
+        "Nuclei": f"{counts.nuclei:,}" + (f" ({details})" if details else ""),
+        "Follicles": f"{counts.follicles:,}",
+        "Centroblasts": f"{counts.centroblasts_confirmed:,} confirmed, {counts.centroblasts_unreviewed:,} unreviewed",
+    }
