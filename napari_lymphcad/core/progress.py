@@ -11,8 +11,10 @@ class Progress(NamedTuple):
     done: int = 0
     total: int = 0
     """0 when unknown."""
+    saved: bool = False
+    """Whether the case has just changed."""
     changed: Box | None = None
-    """The part of the case that has just been saved."""
+    """Where its nuclei did; None if only its follicles did."""
 
 
 Job: TypeAlias = Generator[Progress, None, None]

@@ -30,6 +30,8 @@ def write_script(selection: Selection, path: Path) -> Job:
         arguments = {key: request[key] for key in ("mpp", "tasks", "region", "settings")}
         lines = [f"{key}={pformat(value, width=100, sort_dicts=False)}," for key, value in arguments.items()]
         state = "" if run.finished else " It had not finished."
+        if request["mask"]:
+            state += " It split a mask that may have been painted on; this splits the plain thresholded stain."
         parts.append(
             f"# Run {run.id}, {run.started!r}: LymphCAD {request['lymphcad']!r}, network {request['network']!r}.{state}\n"
             f"lc.analyze(\n    slide,\n    case=case,\n{indent(chr(10).join(lines), '    ')}\n).close()\n"

@@ -48,10 +48,13 @@ class Nuclei:
         return self.take(box.holds(self["x"], self["y"]))
 
     def touching(self, box: Box) -> "Nuclei":
-        """Those whose bounding box meets `box`."""
+        return self.take(self.meets(box))
+
+    def meets(self, box: Box) -> Mask:
+        """Whose bounding box meets `box`."""
         left, top = self["left"], self["top"]
         across = (left < box.right) & (left + self["width"] > box.x)
-        return self.take(across & (top < box.bottom) & (top + self["height"] > box.y))
+        return across & (top < box.bottom) & (top + self["height"] > box.y)
 
     @property
     def box(self) -> Box:

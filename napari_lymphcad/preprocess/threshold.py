@@ -91,9 +91,11 @@ def manual(sample: Floats, settings: ManualSettings) -> Cutoff:
     return Cutoff(settings.level)
 
 
-def stain_histogram(stain: Floats) -> tuple[Floats, Floats]:
+def stain_histogram(stain: Floats, mask: Mask | None = None) -> tuple[Floats, Floats]:
     """Pixel counts, and the optical density at the middle of each bin."""
-    counts = cv2.calcHist([stain], [0], None, [200], [0, 200 * _BIN_OD]).ravel()
+    counts = cv2.calcHist(
+        [stain], [0], None if mask is None else mask.view(np.uint8), [200], [0, 200 * _BIN_OD]
+    ).ravel()
     return np.asarray(counts), (np.arange(200, dtype=np.float32) + 0.5) * np.float32(_BIN_OD)
 
 

@@ -42,11 +42,10 @@ class Slide:
         self.close = weakref.finalize(self, on_close)
 
     @classmethod
-    def from_arrays(cls, arrays: Sequence[Any], *, name: str = "image", mpp: float | None = None) -> "Slide":
+    def from_arrays(cls, arrays: Sequence[Any], *, name: str = "image") -> "Slide":
         """An image with no file, from (H, W, 3 or 4) arrays, finest first."""
         full_scale = None if arrays[-1].dtype == np.uint8 else full_scale_of(np.asarray(arrays[-1]))
-        calibration = Calibration(checked_mpp(mpp), "the layer's scale") if mpp else Calibration(None, "not recorded")
-        return cls([ArrayLevel(array, full_scale) for array in arrays], calibration, name=name)
+        return cls([ArrayLevel(array, full_scale) for array in arrays], Calibration(None, "not recorded"), name=name)
 
     def __enter__(self) -> Self:
         return self

@@ -63,7 +63,7 @@ def run_analysis(
         pieces.insert(1, work.follicles)
     with closing(in_order(lambda piece: piece(), pieces, workers)) as results:
         for done, save in enumerate(results, 1):
-            yield Progress("Analyzing", done, len(pieces), save())
+            yield Progress("Analyzing", done, len(pieces), True, save())
     case.finish_run(run)
 
 
@@ -113,11 +113,11 @@ class _Work:
         if "nuclei" not in self.request.tasks:
             nuclei = self.case.machine_nuclei(box)
         elif region is None:
-            nuclei = self.analyzer.nuclei(box, self.request.recipe)
+            nuclei = self.analyzer.nuclei(box, self.request.recipe, self.request.mask)
         else:
             old = self.case.machine_nuclei(box.padded(BLOCK_PX))
             old = old.take(~self._inside(old))
-            new = self.analyzer.nuclei(box.clipped(box_of(region).padded(1)), self.request.recipe)
+            new = self.analyzer.nuclei(box.clipped(box_of(region).padded(1)), self.request.recipe, self.request.mask)
             # A nucleus on the region's edge may be centered outside in one run and inside in the other.
             nuclei = Nuclei.joined([old, new.take(self._inside(new) & ~new.duplicates_of(old))])
         nuclei = nuclei.take(np.isin(blocks_of(nuclei), [block_of(square) for square in squares]))

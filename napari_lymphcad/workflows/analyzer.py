@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -9,7 +10,7 @@ import shapely
 
 from napari_lymphcad.case.blocks import oversized
 from napari_lymphcad.cells.centroblasts import Lymphocyte
-from napari_lymphcad.core.arrays import Rgb
+from napari_lymphcad.core.arrays import Mask, Rgb
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.units import COARSEST_MPP_FOR_NUCLEI
 from napari_lymphcad.follicles.clustering import FOLLICLES, LARGEST_UM, FollicleFinder
@@ -17,7 +18,7 @@ from napari_lymphcad.measure.extract import extract_nuclei
 from napari_lymphcad.measure.nuclei import Nuclei
 from napari_lymphcad.nuclei.segmenters import NUCLEI, Segmenter, SlideFacts
 from napari_lymphcad.nuclei.split import SPLIT
-from napari_lymphcad.preprocess.clean import CLEAN
+from napari_lymphcad.preprocess.clean import CLEAN, nuclear_stain
 from napari_lymphcad.preprocess.threshold import THRESHOLD
 from napari_lymphcad.slide.slide import Slide
 from napari_lymphcad.stains.density import Stains
@@ -29,6 +30,20 @@ from napari_lymphcad.workflows.survey import Survey
 T = TypeVar("T")
 
 _FOLLICLE_TILE_UM = 8000.0
+
+
+@dataclass(frozen=True, eq=False)
+class GivenMask:
+    """Foreground that a user supplies for a box of the slide."""
+
+    box: Box
+    pixels: Mask
+
+    def part(self, box: Box) -> Mask:
+        mask, shared = np.zeros((box.height, box.width), bool), box.clipped(self.box)
+        if shared.area:
+            mask[shared.within(box)] = self.pixels[shared.within(self.box)]
+        return mask
 
 
 class Analyzer:
@@ -89,34 +104,42 @@ class Analyzer:
     def with_context(self, box: Box, segmenter: Segmenter) -> Box:
         return box.padded(segmenter.margin_px).snapped(segmenter.period_px).clipped(self.slide.box)
 
-    def nuclei(self, box: Box, recipe: Recipe) -> Nuclei:
+    def nuclei(self, box: Box, recipe: Recipe, mask: GivenMask | None = None) -> Nuclei:
         """The nuclei centered in a box, measured but not yet scored. Their ids are 0."""
         if not self.resolves_nuclei:
             return Nuclei.joined()
         segmenter = self.segmenter(recipe)
         outer = self.with_context(box, segmenter)
         rgb = self.slide.read(*outer)
-        found = extract_nuclei(rgb, segmenter(rgb), mpp=self.mpp, stains=self.stains(recipe), at=outer, centered_in=box)
+        stains = self.stains(recipe)
+        if mask is None:
+            labels = segmenter(rgb)
+        else:
+            labels = SPLIT.run(mask.part(outer), self.mpp, nuclear_stain(rgb, stains, self.mpp), settings=recipe[SPLIT])
+        found = extract_nuclei(rgb, labels, mpp=self.mpp, stains=stains, at=outer, centered_in=box)
         found["id"][:] = 0
         return found.take(~oversized(found))
 
     def follicles(self, box: Box, recipe: Recipe) -> list[shapely.Polygon]:
         """The follicles centered in a box. They are found in fixed tiles, so the box does not change their outlines."""
         tiles = box.clipped(self.slide.box).grid(round(_FOLLICLE_TILE_UM / self.mpp))
-        found = [outline for tile in tiles for outline in self._follicles_of(tile, recipe)]
-        return [outline for outline in found if box.holds(outline.centroid.x, outline.centroid.y)]
+        return [
+            outline
+            for tile in tiles
+            if any(tile.clipped(block).area for block in self.survey.tissue)
+            for outline in self.follicles_around(tile, recipe)
+            if tile.clipped(box).holds(outline.centroid.x, outline.centroid.y)
+        ]
 
-    def _follicles_of(self, tile: Box, recipe: Recipe) -> list[shapely.Polygon]:
-        if not any(tile.clipped(block).area for block in self.survey.tissue):
-            return []
-        outer = tile.padded(round(0.6 * LARGEST_UM / self.mpp)).clipped(self.slide.box)
+    def follicles_around(self, box: Box, recipe: Recipe) -> list[shapely.Polygon]:
+        """The follicles in and near a box, found in one piece."""
+        outer = box.padded(round(0.6 * LARGEST_UM / self.mpp)).clipped(self.slide.box)
         rgb = self.remembered(
             "low power", outer, lambda: without_unscanned(self.slide.read_reduced(outer, self._low_power))
         )
         scale = (outer.width / rgb.shape[1], outer.height / rgb.shape[0])
         outlines = self._follicle_finder(recipe)(rgb, self.mpp * self._low_power)
-        placed = [shapely.transform(outline, lambda points: points * scale + outer[:2]) for outline in outlines]
-        return [outline for outline in placed if tile.holds(outline.centroid.x, outline.centroid.y)]
+        return [shapely.transform(outline, lambda points: points * scale + outer[:2]) for outline in outlines]
 
     def _follicle_finder(self, recipe: Recipe) -> FollicleFinder:
         def fit() -> FollicleFinder:

@@ -10,7 +10,7 @@ import shapely
 from napari_lymphcad.case.case import Case
 from napari_lymphcad.case.decisions import Edit
 from napari_lymphcad.case.objects import Change
-from napari_lymphcad.core.arrays import Doubles, Labels, Mask
+from napari_lymphcad.core.arrays import Doubles, Ints, Labels, Mask
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.core.polygons import box_of
@@ -133,8 +133,9 @@ class NucleusEditor:
             edit.summary = f"Merged {_some(len(old))}"
         return edit.change
 
-    def move(self, nuclei: Nuclei, dx: int, dy: int) -> Change | None:
-        """Shift outlines. They take their new pixels from any nucleus that had them."""
+    def move(self, nuclei: Nuclei, shifts: Ints) -> Change | None:
+        """Shift outlines by (N, 2) whole pixels in x and y. They take their new pixels from any nucleus that had them."""
+        dx, dy = shifts.T
         moved = nuclei.take(slice(None))
         moved["left"][:] += dx
         moved["top"][:] += dy

@@ -7,7 +7,7 @@ from napari_lymphcad.cells.centroblasts import CENTROBLASTS
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.core.methods import Settings, Step, known
 from napari_lymphcad.follicles.clustering import FOLLICLES
-from napari_lymphcad.nuclei.segmenters import NUCLEI
+from napari_lymphcad.nuclei.segmenters import NUCLEI, WatershedSettings
 from napari_lymphcad.nuclei.split import SPLIT
 from napari_lymphcad.preprocess.clean import CLEAN
 from napari_lymphcad.preprocess.threshold import THRESHOLD
@@ -43,6 +43,9 @@ class Recipe:
 
     def replaced(self, step: Step[Any], settings: Settings) -> "Recipe":
         return Recipe({**self.values(), step.name: step.values(settings)})
+
+    def by_watershed(self) -> "Recipe":
+        return self.replaced(NUCLEI, WatershedSettings())
 
     def values(self) -> dict[str, dict[str, Any]]:
         return {name: STEPS[name].values(settings) for name, settings in self._settings.items()}

@@ -1,10 +1,12 @@
 """What a run is asked to do, and what earlier runs say about a case."""
 
 import dataclasses
+import hashlib
 import json
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import shapely
 
 from napari_lymphcad import __version__
@@ -17,6 +19,7 @@ from napari_lymphcad.core.units import COARSEST_MPP_FOR_NUCLEI
 from napari_lymphcad.measure.nuclei import Nuclei
 from napari_lymphcad.nuclei.segmenters import network_version
 from napari_lymphcad.stains.density import Stains
+from napari_lymphcad.workflows.analyzer import GivenMask
 from napari_lymphcad.workflows.recipe import Recipe
 
 TASKS = ("nuclei", "follicles", "centroblasts")
@@ -29,6 +32,8 @@ class Request:
     tasks: tuple[str, ...] = TASKS
     region: shapely.Geometry | None = None
     """None for the whole slide."""
+    mask: GivenMask | None = None
+    """To split in place of the thresholded stain."""
 
     def __post_init__(self) -> None:
         for task in self.tasks:
@@ -44,6 +49,7 @@ class Request:
             "tasks": sorted(self.tasks),
             "settings": self.recipe.values(),
             "region": None if self.region is None else shapely.to_wkt(self.region, -1),
+            "mask": self.mask and hashlib.sha256(np.packbits(self.mask.pixels).tobytes()).hexdigest()[:12],
             "mpp": mpp,
             "lymphcad": __version__,
             "network": network_version(),

@@ -1,0 +1,137 @@
+"""Small Qt pieces that every widget uses. Each control must be given a tooltip."""
+
+from collections.abc import Callable, Sequence
+from html import escape
+from typing import Any, TypeVar
+
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
+from qtpy.QtWidgets import (
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QTableView,
+    QVBoxLayout,
+    QWidget,
+)
+
+W = TypeVar("W", bound=QWidget)
+
+PROBLEM_STYLE = "background: #e69f00; color: black; padding: 3px; border-radius: 3px"
+
+
+def tipped(widget: W, tip: str) -> W:
+    widget.setToolTip(f"<p>{escape(tip)}</p>")  # rich text wraps
+    return widget
+
+
+def button(title: str, tip: str, action: Callable[[], object], *, checkable: bool = False) -> QPushButton:
+    made = tipped(QPushButton(title), tip)
+    made.setCheckable(checkable)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # so that Space, which pans, does not press it again
+    made.setStyleSheet("QPushButton:checked { background: #0072b2; color: white }")
+    made.clicked.connect(lambda: action())
+    return made
+
+
+def main_button(title: str, tip: str, action: Callable[[], object]) -> QPushButton:
+    made = button(title, tip, action)
+    made.setStyleSheet(
+        "QPushButton { padding: 8px; font-weight: bold } QPushButton:enabled { background: #0072b2; color: white }"
+    )
+    return made
+
+
+def choice(tip: str, items: Sequence[str] = ()) -> QComboBox:
+    made = tipped(QComboBox(), tip)
+    made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    made.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+    made.addItems(items)
+    return made
+
+
+def text(content: str = "", *, bold: bool = False) -> QLabel:
+    """Wrapped, and never read as markup, since it may hold what a user typed."""
+    made = QLabel(content)
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setWordWrap(True)
+    made.setMinimumWidth(40)
+    if bold:
+        made.setStyleSheet("font-weight: bold")
+    return made
+
+
+def _filled(layout: Any, items: Sequence[QWidget | QLayout | None], spacing: int) -> Any:
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    for item in items:
+        if item is None:
+            layout.addStretch(1)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item)
+    return layout
+
+
+def row(*items: QWidget | QLayout | None) -> QHBoxLayout:
+    """None is empty room."""
+    return _filled(QHBoxLayout(), items, 3)
+
+
+def column(*items: QWidget | QLayout | None) -> QVBoxLayout:
+    return _filled(QVBoxLayout(), items, 5)
+
+
+def scrolling(content: QWidget) -> QScrollArea:
+    """For screens smaller than the content."""
+    area = QScrollArea()
+    area.setWidgetResizable(True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setWidget(content)
+    return area
+
+
+class Rows(QAbstractTableModel):
+    """A read-only table that asks for each cell only when it is on screen."""
+
+    def __init__(self, header: Sequence[str], parent: QWidget) -> None:
+        super().__init__(parent)
+        self._header, self._count = header, 0
+        self._cell: Callable[[int, int], object] = lambda row, column: None
+
+    def show(self, count: int, cell: Callable[[int, int], object]) -> None:
+        self.beginResetModel()
+        self._count, self._cell = count, cell
+        self.endResetModel()
+
+    def rowCount(self, parent: QModelIndex | None = None) -> int:
+        return self._count
+
+    def columnCount(self, parent: QModelIndex | None = None) -> int:
+        return len(self._header)
+
+    def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+        value = self._cell(index.row(), index.column()) if role == Qt.ItemDataRole.DisplayRole else None
+        return None if value is None else str(value)
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> str | None:
+        wanted = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
+        return self._header[section] if wanted else None
+
+
+def table_view(header: Sequence[str], tip: str) -> QTableView:
+    view = tipped(QTableView(), tip)
+    view.setModel(Rows(header, view))
+    view.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+    view.verticalHeader().hide()
+    view.verticalHeader().setDefaultSectionSize(22)
+    view.horizontalHeader().setStretchLastSection(True)
+    return view

@@ -1,0 +1,69 @@
+"""The base of the plugin's dock widgets, and the strip that shows messages and progress."""
+
+from napari import Viewer
+from qtpy.QtCore import QSize, QTimer
+from qtpy.QtGui import QShowEvent
+from qtpy.QtWidgets import QDockWidget, QProgressBar, QSizePolicy, QWidget
+
+from napari_lymphcad.core.progress import Progress
+from napari_lymphcad.gui.controls import PROBLEM_STYLE, button, column, row, text, tipped
+from napari_lymphcad.gui.session import Session
+from napari_lymphcad.gui.workspace import Workspace
+
+_WIDTH_PX = 330
+
+
+class Dock(QWidget):
+    """Opens as a tab beside the plugin's other widgets, since a laptop's screen has no room to stack them."""
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__()
+        self.workspace = Workspace.of(napari_viewer)
+        self.session = self.workspace.session
+        self.setMinimumWidth(_WIDTH_PX)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        self._stacking = QTimer(self, singleShot=True, interval=0)
+        self._stacking.timeout.connect(self._stack)
+
+    def sizeHint(self) -> QSize:
+        return QSize(_WIDTH_PX, 2000)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._stacking.start()
+
+    def _stack(self) -> None:
+        if isinstance(dock := self.parentWidget(), QDockWidget) and not dock.property("lymphcad"):
+            self.workspace.stack(dock)
+
+
+class Status(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.message = text()
+        self.progress = tipped(QProgressBar(), "Results are saved as they come, so you can start reviewing.")
+        self.cancel = button("Cancel", "Stop. What is done so far is kept.", session.jobs.cancel)
+        self.setLayout(column(row(self.progress, self.cancel), self.message))
+        session.told.connect(self._tell)
+        session.jobs.progressed.connect(self._progressed)
+        session.jobs.running_changed.connect(self._set_running)
+        self._set_running(session.jobs.running)
+        self.message.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
+
+    def _tell(self, message: str, problem: bool) -> None:
+        self.message.setText(message)
+        if bool(self.message.styleSheet()) != problem:
+            self.message.setStyleSheet(PROBLEM_STYLE if problem else "")
+
+    def _set_running(self, running: bool) -> None:
+        self.progress.setRange(0, 0)
+        self.progress.setVisible(running)
+        self.cancel.setVisible(running)
+
+    def _progressed(self, progress: Progress) -> None:
+        self.progress.setRange(0, progress.total)
+        self.progress.setValue(progress.done)
+        self.progress.setFormat(f"{progress.task} %p%")
+        if not progress.total:
+            self._tell(f"{progress.task}…", False)
+        elif self.message.text().endswith("…"):
+            self._tell("", False)

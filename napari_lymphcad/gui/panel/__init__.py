@@ -1,0 +1,1 @@
+"""The LymphCAD panel: Open, Analyze, Review and Export."""

@@ -1,0 +1,1 @@
+"""A dock widget per step of the analysis, each with a live preview."""

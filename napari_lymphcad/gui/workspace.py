@@ -1,0 +1,207 @@
+"""All of LymphCAD in one viewer: the session, its layers, the tool in hand and the keys."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from napari import Viewer
+from napari.layers import Labels, Layer, Points, Shapes
+from qtpy.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from qtpy.QtWidgets import QDockWidget
+
+from napari_lymphcad.core.arrays import Doubles
+from napari_lymphcad.gui import internals
+from napari_lymphcad.gui.adoption import adopt, is_rgb_image
+from napari_lymphcad.gui.commands import COMMANDS, classify_by_number, delete_selection
+from napari_lymphcad.gui.gestures import Gestures
+from napari_lymphcad.gui.keys import Keys
+from napari_lymphcad.gui.layers.overlays import Overlays
+from napari_lymphcad.gui.pyramid import slide_in
+from napari_lymphcad.gui.session import Session
+from napari_lymphcad.gui.tools import PAN, TOOLS, Tool
+from napari_lymphcad.measure.nuclei import Nuclei
+
+PLUGIN = "napari-lymphcad"
+_ZOOM_IN = "Zoom in to 20× or more to edit single nuclei."
+
+
+class Workspace(QObject):
+    """It lives as long as the viewer's window, and all dock widgets share it."""
+
+    state_changed = Signal()
+    """The tool, the class in hand or the way overlays are drawn."""
+    moved = Signal()
+    hover_changed = Signal()
+
+    @classmethod
+    def of(cls, viewer: Viewer) -> "Workspace":
+        viewer = internals.unwrapped(viewer)
+        return internals.main_window(viewer).findChild(cls) or cls(viewer)
+
+    def __init__(self, viewer: Viewer) -> None:
+        self.window = internals.main_window(viewer)
+        super().__init__(self.window)
+        self.viewer, self.canvas = viewer, internals.canvas_widget(viewer)
+        self.session = session = Session(viewer, self)
+        self.overlays: Overlays | None = None
+        self.tool: Tool | None = PAN
+        self.hovered = Nuclei.joined()
+        self.working_layers: dict[str, Layer] = {}
+        """Stains and masks of the open slide, which are not part of its case."""
+        self.gestures = Gestures(session, self.canvas, self._use)
+        self.gestures.hovered.connect(self._hover)
+        self.gestures.resized.connect(self._resized)
+        Keys(self.window, self.canvas, self._bindings).space_held.connect(
+            partial(setattr, self.gestures, "panning_by_key")
+        )
+        self._adoption = QTimer(self, singleShot=True, interval=0)
+        self._adoption.timeout.connect(self._adopt_newest)
+        self._arrived = list(viewer.layers)
+        session.closing.connect(self._closing)
+        session.opened.connect(self._opened)
+        session.rescaled.connect(self._rescaled)
+        viewer.layers.events.inserted.connect(self._inserted)
+        viewer.layers.selection.events.active.connect(self._follow_napari)
+        self.window.installEventFilter(self)
+        self._adopt_newest()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Close:
+            self.session.settling.emit()
+        elif event.type() == QEvent.Type.DeferredDelete or (
+            event.type() == QEvent.Type.Hide and not event.spontaneous()
+        ):
+            self._adoption.stop()
+            self.session.close()
+        return False
+
+    def show_dock(self, name: str) -> Any:
+        """Bring one of the plugin's widgets to the front. They share one place, as tabs."""
+        dock, widget = self.viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True)
+        self.stack(dock)
+        return widget
+
+    def stack(self, dock: QDockWidget) -> None:
+        right = Qt.DockWidgetArea.RightDockWidgetArea
+        for other in self.window.findChildren(QDockWidget):
+            shares = other is not dock and other.property("lymphcad") and not (other.isFloating() or other.isHidden())
+            if shares and self.window.dockWidgetArea(other) == right == self.window.dockWidgetArea(dock):
+                if dock not in self.window.tabifiedDockWidgets(other):
+                    self.window.tabifyDockWidget(other, dock)
+                break
+        dock.setProperty("lymphcad", True)
+        dock.show()
+        dock.raise_()
+
+    def add_working_layer(self, role: str, layer: Layer, *, below_results: bool = False) -> None:
+        """It replaces the last one in that role, and goes when the slide does."""
+        layers = self.viewer.layers
+        if (old := self.working_layers.get(role)) in layers:
+            layers.remove(old)
+        self.working_layers[role] = layer
+        ours = [layers.index(own) for own in self.overlays.layers if own in layers] if self.overlays else []
+        layers.insert(min(ours) if ours and below_results else len(layers), layer)
+
+    def _rescaled(self) -> None:
+        for layer in self.working_layers.values():
+            self.session.require().frame.place(layer, layer.metadata.get("box"))
+
+    # Slides
+
+    def _inserted(self, event: Any) -> None:
+        self._arrived.append(event.value)
+        self._adoption.start()
+
+    def _adopt_newest(self) -> None:
+        """A slide from our reader replaces what is open; any other picture is taken only when nothing is."""
+        images = [layer for layer in self._arrived if layer in self.viewer.layers and is_rgb_image(layer)]
+        self._arrived, document = [], self.session.document
+        idle = document is None or document.layer not in self.viewer.layers
+        slides = [layer for layer in images if slide_in(layer) and (idle or slide_in(layer) is not document.slide)]
+        if chosen := slides or (images if idle else []):
+            adopt(self.session, chosen[-1])
+
+    def _closing(self) -> None:
+        self.gestures.reset()
+        self.hovered = Nuclei.joined()
+        while self.working_layers:
+            if (layer := self.working_layers.popitem()[1]) in self.viewer.layers:
+                self.viewer.layers.remove(layer)
+        if self.overlays:
+            overlays, self.overlays = self.overlays, None
+            overlays.remove()
+
+    def _opened(self) -> None:
+        if document := self.session.document:
+            self.overlays = overlays = Overlays(self.session, document)
+            overlays.moved.connect(self.moved)
+            overlays.moved.connect(self.gestures.update)
+            for layer in overlays.layers:
+                layer.events.mode.connect(self._follow_napari)
+        self._set_tool(PAN)
+        self.moved.emit()
+
+    def _resized(self) -> None:
+        if self.overlays:
+            self.overlays.follow_soon()
+
+    # Tools
+
+    def choose(self, tool: Tool) -> None:
+        if not (overlays := self.overlays):
+            return
+        overlays.restore()
+        if tool.needs_nuclei:
+            overlays.set_hidden(False)
+        for layer in overlays.layers:
+            layer.mode = "pan_zoom"
+        view = getattr(overlays, tool.layer or "nuclei")
+        self.viewer.layers.selection.active = view.layer
+        if tool.mode:
+            overlays.set_hidden(False)
+            view.layer.mode = tool.mode
+        self.gestures.reset()
+        self._set_tool(tool)
+        self.canvas.setFocus()
+        self.session.tell(_ZOOM_IN if tool.needs_nuclei and not overlays.nuclei.box.area else tool.help)
+
+    def _set_tool(self, tool: Tool | None) -> None:
+        self.tool = tool
+        self.gestures.tool = None if tool is None or tool.mode else tool
+        if tool and not tool.mode:
+            self.canvas.setCursor(Qt.CursorShape.CrossCursor if tool.act else Qt.CursorShape.ArrowCursor)
+        self.state_changed.emit()
+
+    def _follow_napari(self, *_: Any) -> None:
+        """The user may take one of napari's tools from its own buttons."""
+        layer, overlays = self.viewer.layers.selection.active, self.overlays
+        if overlays and layer is not None and layer.mode != "pan_zoom":
+            ours = (tool for tool in TOOLS if tool.mode == layer.mode and getattr(overlays, tool.layer).layer is layer)
+            self._set_tool(next(ours, None))
+        elif self.tool is None or self.tool.mode:
+            self._set_tool(PAN)
+
+    def _use(self, tool: Tool, path: Doubles) -> None:
+        if tool.needs_nuclei and not (self.overlays and self.overlays.nuclei.box.area):
+            self.session.told.emit(_ZOOM_IN, True)
+        elif act := tool.act:
+            self.session.attempt(lambda document: act(self.session, path))
+
+    def _hover(self, x: float, y: float) -> None:
+        hovered = self.overlays.nuclei.at(x, y).compact() if self.overlays else self.hovered
+        if hovered.records.tobytes() != self.hovered.records.tobytes():
+            self.hovered = hovered
+            self.hover_changed.emit()
+
+    def _bindings(self) -> dict[str, Callable[[], object]]:
+        """Nothing while the user works on a layer of their own, which keeps napari's keys."""
+        active, overlays = self.viewer.layers.selection.active, self.overlays
+        if not overlays or (isinstance(active, Labels | Points | Shapes) and active not in overlays.layers):
+            return {}
+        bindings: dict[str, Callable[[], object]] = {tool.key: partial(self.choose, tool) for tool in TOOLS}
+        bindings |= {key: partial(command.run, self) for command in COMMANDS for key in command.keys}
+        bindings |= {str(number): partial(classify_by_number, self, number) for number in range(1, 10)}
+        in_shapes = active is overlays.regions.layer and active.selected_data
+        if (len(self.session.selection) or self.session.selected_region) and not in_shapes:
+            bindings["Del"] = partial(delete_selection, self)
+        return bindings

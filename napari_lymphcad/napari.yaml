@@ -1,0 +1,29 @@
+name: napari-lymphcad
+display_name: LymphCAD
+categories: [Annotation, Image Processing, IO, Measurement, Segmentation]
+contributions:
+  commands:
+    - {id: napari-lymphcad.read, title: Open a slide, python_name: "napari_lymphcad.gui.reader:get_reader"}
+    - {id: napari-lymphcad.sample, title: Open the synthetic sample, python_name: "napari_lymphcad.gui.reader:sample"}
+    - {id: napari-lymphcad.panel, title: LymphCAD, python_name: "napari_lymphcad.gui.panel.panel:Panel"}
+    - {id: napari-lymphcad.stains, title: Color deconvolution, python_name: "napari_lymphcad.gui.steps.stains:Deconvolution"}
+    - {id: napari-lymphcad.nuclei, title: Nuclei, python_name: "napari_lymphcad.gui.steps.nuclei:NucleiStep"}
+    - {id: napari-lymphcad.threshold, title: Thresholding, python_name: "napari_lymphcad.gui.steps.threshold:Thresholding"}
+    - {id: napari-lymphcad.watershed, title: Watershed splitting, python_name: "napari_lymphcad.gui.steps.watershed:Watershed"}
+    - {id: napari-lymphcad.follicles, title: Follicle segmentation, python_name: "napari_lymphcad.gui.steps.follicles:Follicles"}
+    - {id: napari-lymphcad.centroblasts, title: Centroblast classification, python_name: "napari_lymphcad.gui.steps.centroblasts:Centroblasts"}
+    - {id: napari-lymphcad.measurements, title: Measurements, python_name: "napari_lymphcad.gui.measurements:Measurements"}
+  readers:
+    - command: napari-lymphcad.read
+      filename_patterns: ["*.svs", "*.tif", "*.tiff", "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.lymphcad"]
+  sample_data:
+    - {command: napari-lymphcad.sample, key: synthetic-follicular-lymphoma, display_name: Synthetic follicular lymphoma}
+  widgets:
+    - {command: napari-lymphcad.panel, display_name: LymphCAD}
+    - {command: napari-lymphcad.stains, display_name: Color deconvolution}
+    - {command: napari-lymphcad.nuclei, display_name: Nuclei}
+    - {command: napari-lymphcad.threshold, display_name: Thresholding}
+    - {command: napari-lymphcad.watershed, display_name: Watershed splitting}
+    - {command: napari-lymphcad.follicles, display_name: Follicle segmentation}
+    - {command: napari-lymphcad.centroblasts, display_name: Centroblast classification}
+    - {command: napari-lymphcad.measurements, display_name: Measurements}
