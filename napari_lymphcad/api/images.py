@@ -58,7 +58,7 @@ def segment_nuclei(rgb: ArrayLike, mpp: float, method: str | None = None, settin
 
 
 def measure_nuclei(rgb: ArrayLike, labels: ArrayLike, mpp: float) -> "pd.DataFrame":
-    """A row per nucleus: `label`, its center `x` and `y` in pixels, then shape in µm, and stain as `deconvolve` gives it."""
+    """A row per nucleus: `label`, center `x` and `y` in pixels, shape in µm, and stain as `deconvolve` gives it."""
     import pandas as pd
 
     image, mpp = as_rgb(rgb), checked_mpp(mpp)

@@ -22,7 +22,8 @@ def create(path: Path, meta: Mapping[str, Any]) -> None:
     """Make an empty case, whole or not at all. One that appears at `path` meanwhile is kept."""
     with closing(sqlite3.connect(":memory:")) as memory:
         memory.executescript(
-            f"PRAGMA page_size = 8192; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION};"
+            f"PRAGMA page_size = 8192; PRAGMA application_id = {APPLICATION_ID};"
+            f"PRAGMA user_version = {FORMAT_VERSION};"
             + resources.files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
         )
         memory.executemany("INSERT INTO meta VALUES (?, ?)", meta.items())

@@ -58,7 +58,8 @@ class Decisions:
     def rescore(self, box: Box, score: Callable[[Nuclei], Floats]) -> None:
         """Refresh the machine's score of the readers' nuclei in these blocks, undone ones included."""
         rows = self._db.rows(
-            "SELECT id, shape FROM decisions WHERE kind = ? AND live IN (0, 1) AND block IN (SELECT value FROM json_each(?))",
+            """SELECT id, shape FROM decisions
+               WHERE kind = ? AND live IN (0, 1) AND block IN (SELECT value FROM json_each(?))""",
             NUCLEUS,
             listed(box),
         )

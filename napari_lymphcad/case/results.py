@@ -26,7 +26,7 @@ class Results:
 
     def runs(self) -> list[Run]:
         rows = self._db.rows("SELECT id, started, finished, reader, request, fitted FROM runs ORDER BY id")
-        return [Run(*row[:4], json.loads(row[4]), json.loads(row[5])) for row in rows]
+        return [Run(*(*row[:4], *map(json.loads, row[4:]))) for row in rows]
 
     def start(self, reader: str, request: Mapping[str, Any], fitted: Mapping[str, Any]) -> int:
         values = journal.now(), reader, json.dumps(request), json.dumps(fitted)

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import sys
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -52,9 +53,10 @@ def demo() -> None:
 
     slide = sample_slide()
     analyze(slide)
-    if _has_display():
+    if not (obstacle := _obstacle_to_viewing()):
         view(slide)
     else:
+        print(obstacle, file=sys.stderr)
         names = (Path(f"lymphcad-demo{f'-{number}' * (number > 1)}.html") for number in count(1))
         report(slide, next(name for name in names if not name.exists()))
 
@@ -68,8 +70,8 @@ def view(
     """Open napari with the LymphCAD panel."""
     from napari_lymphcad.workflows.opening import open_slide_and_case
 
-    if not _has_display():
-        raise InputError("There is no display to open a window on. Use `lymphcad analyze` and `lymphcad report`.")
+    if obstacle := _obstacle_to_viewing():
+        raise InputError(f"{obstacle} `lymphcad analyze` and `lymphcad report` need no window.")
     opened = open_slide_and_case(slide, mpp, case) if slide else None
     from napari_lymphcad.gui.launch import run_viewer
 
@@ -155,8 +157,12 @@ def methods() -> None:
     print(methods_reference())
 
 
-def _has_display() -> bool:
-    return sys.platform in ("win32", "darwin") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+def _obstacle_to_viewing() -> str | None:
+    if sys.platform not in ("win32", "darwin") and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))):
+        return "There is no display to open a window on."
+    if not any(map(find_spec, ("PyQt6", "PyQt5", "PySide6"))):
+        return "The viewer needs Qt; install it with `pip install PyQt6`."
+    return None
 
 
 def main() -> None:

@@ -86,6 +86,7 @@ def _nuclei(nuclei: Nuclei, selection: Selection, prefix: str) -> Iterator[str]:
         note = f',"note":{json.dumps(selection.notes[key])}' if key in selection.notes else ""
         yield (
             f'{{"type":"Feature","id":"{prefix}{key:012x}","geometry":{geometry},"properties":{{'
-            f'"objectType":"detection","classification":{classes[number]},"measurements":{_MEASUREMENTS % (*measured,)},'
+            f'"objectType":"detection","classification":{classes[number]},'
+            f'"measurements":{_MEASUREMENTS % (*measured,)},'
             f'"metadata":{{"outline_by":"{author(corrected)}","class_by":"{author(chosen)}"{note}}}}}}}'
         )

@@ -9,7 +9,7 @@ from napari_lymphcad.exchange.selection import Selection
 
 _HEAD = '''"""Repeats the runs of a LymphCAD case. Usage: python SCRIPT SLIDE CASE
 
-CASE is the case file to write. Give a new name for the machine's results alone, or the original to keep its corrections.
+CASE is the file to write: a new name for the machine's results alone, or the original to keep its corrections.
 """
 
 import sys
@@ -33,7 +33,8 @@ def write_script(selection: Selection, path: Path) -> Job:
         if request["mask"]:
             state += " It split a mask that may have been painted on; this splits the plain thresholded stain."
         parts.append(
-            f"# Run {run.id}, {run.started!r}: LymphCAD {request['lymphcad']!r}, network {request['network']!r}.{state}\n"
+            f"# Run {run.id}, {run.started!r}.{state}\n"
+            f"# Made with LymphCAD {request['lymphcad']!r} and network {request['network']!r}.\n"
             f"lc.analyze(\n    slide,\n    case=case,\n{indent(chr(10).join(lines), '    ')}\n).close()\n"
         )
     path.write_text("\n".join(parts), encoding="utf-8")

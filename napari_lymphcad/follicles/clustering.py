@@ -22,9 +22,12 @@ FOLLICLES: Step[FollicleFinder] = Step("follicles", "Follicle segmentation")
 """Methods take a low-power sample of the slide, its pixel size and its stains."""
 
 LARGEST_UM = 2000.0
-_RIM_UM = (8.0, 48.0)
+# An outline is probed on rings: six inside it, five on its rim from 8 to 48 µm out, and one close on either side.
+_INSIDE, _RIM = slice(0, 6), slice(6, 11)
+_RING_SHARES = np.r_[np.linspace(0.2, 0.85, 6), np.ones(7)][:, None, None]
+_RING_STEPS = np.r_[np.zeros(6), np.linspace(8, 48, 5), -16, 16][:, None, None] / MAP_MPP
 _SECTORS = 16
-_CELLULAR = 0.33
+_CELLULAR = 0.28
 """Cellular tissue has at least this share of the darkness of the slide's densest."""
 _CHANCE_UM = 150.0
 
@@ -59,7 +62,7 @@ def _cluster_centers(features: Floats, clusters: int) -> Floats:
     """k-means from even steps of darkness, so the result is repeatable; palest first."""
     clusters = min(clusters, len(features))
     darkness = features[:, 0]
-    steps = np.linspace(*np.percentile(darkness, [1, 99]), clusters + 1)[1:-1]
+    steps = np.linspace(np.percentile(darkness, 1), np.percentile(darkness, 99), clusters + 1)[1:-1]
     start = np.searchsorted(steps, darkness).astype(np.int32)[:, None]
     stop = (cv2.TERM_CRITERIA_MAX_ITER, 8, 0.0)
     centers = cv2.kmeans(np.ascontiguousarray(features), clusters, start, stop, 1, cv2.KMEANS_USE_INITIAL_LABELS)[2]
@@ -75,15 +78,16 @@ def _find(
     candidates = []
     for darkest in range(len(centers) - 1):
         for points in _round_pieces(cellular & (shade <= darkest), settings.smallest_um / MAP_MPP):
-            contrast = _rim_contrast(points, maps, 0.6 * densest)
+            contrast, sharpness = _rim(points, maps, 0.6 * densest)
             # Small pale patches arise by chance, so they need a stronger rim.
             if contrast >= settings.contrast * (1 + (_CHANCE_UM / MAP_MPP * np.pi / len(points)) ** 2):
                 outlines = polygon_parts(shapely.Polygon(smoothed(points, settings.harmonics)))
-                candidates += [(contrast * outline.area**0.1, outline) for outline in outlines[:1]]
+                candidates += [(sharpness, outline) for outline in outlines[:1]]
     kept: list[shapely.Polygon] = []
     for _, outline in sorted(candidates, key=lambda candidate: -candidate[0]):
-        if not shapely.intersects(kept, outline).any():
-            kept.append(outline)
+        taken = shapely.union_all([other for other in kept if other.intersects(outline)])
+        if taken.intersection(outline).area <= 0.1 * min(outline.area, taken.area):  # neighbors, not rivals
+            kept.append(polygon_parts(outline - taken)[0])
     scale = np.divide(rgb.shape[1::-1], shade.shape[::-1])
     return [shapely.transform(outline, lambda points: points * scale) for outline in kept]
 
@@ -98,16 +102,17 @@ def _round_pieces(mask: Mask, smallest_px: float) -> Iterator[Doubles]:
     pending = [(opened, np.zeros(2), 0.0)]
     while pending:
         piece, corner, neck = pending.pop()
-        depth = cv2.distanceTransform(np.pad(piece, 1), cv2.DIST_L2, 5)[1:-1, 1:-1]
-        count, cores, stats, _ = cv2.connectedComponentsWithStats((depth > neck).view(np.uint8))
-        for core in range(1, count):
-            x, y, width, height, _ = stats[core]
+        framed = cv2.copyMakeBorder(piece, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+        deep = cv2.distanceTransform(framed, cv2.DIST_L2, 5)[1:-1, 1:-1] > neck if neck else piece
+        _, cores, stats, _ = cv2.connectedComponentsWithStats(deep.view(np.uint8))
+        for core, (x, y, width, height, _) in enumerate(stats[1:].tolist(), 1):
             if min(width, height) + 2 * neck < 0.8 * smallest_px:
                 continue
             left, top = max(x - int(neck) - 1, 0), max(y - int(neck) - 1, 0)
             window = np.s_[top : y + height + int(neck) + 1, left : x + width + int(neck) + 1]
             # Flooding back out from the core, as far as it was eroded, gives its basin.
-            beyond = cv2.distanceTransform((cores[window] != core).view(np.uint8), cv2.DIST_L2, 5)
+            outside = (cores[window] != core).view(np.uint8)
+            beyond = cv2.distanceTransform(outside, cv2.DIST_L2, 5) if neck else outside
             basin = piece[window] & (beyond <= neck + 0.5)
             points, area = outline_of(basin), cv2.countNonZero(basin)
             if area < np.pi / 4 * smallest_px**2:
@@ -119,30 +124,38 @@ def _round_pieces(mask: Mask, smallest_px: float) -> Iterator[Doubles]:
 
 
 def _is_round(points: Doubles, area: int) -> bool:
-    hull = cv2.convexHull(points.astype(np.float32))
-    sides = sorted(cv2.minAreaRect(hull)[1])
-    return bool(area > 0.9 * (cv2.contourArea(hull) + len(points) / 2) and sides[0] > 0.42 * sides[1])
+    corners = points.astype(np.int32)
+    hull = cv2.convexHull(corners)
+    width, length = sorted(cv2.minAreaRect(hull)[1])
+    if area < 0.88 * (cv2.contourArea(hull) + len(points) / 2) or width < 0.42 * length:
+        return False
+    probes = corners[:: len(corners) // 24 + 1].tolist()
+    return max(cv2.pointPolygonTest(hull, probe, True) for probe in probes) < 0.26 * width  # no waist
 
 
-def _rim_contrast(points: Doubles, maps: TissueMaps, palest_rim: float) -> float:
-    """By what share the rim is darker than the center, in the direction that only a fifth fall short of."""
-    middle = points.mean(0)
-    rays = points[np.linspace(0, len(points), 3 * _SECTORS, endpoint=False).astype(int)] - middle
-    outward = rays / np.linalg.norm(rays, axis=1, keepdims=True).clip(1e-6)
+def _rim(points: Doubles, maps: TissueMaps, palest_rim: float) -> tuple[float, float]:
+    """By what share the rim is darker than the center, in the direction that only a fifth fall short of.
 
-    def sampled(values: Floats, where: Doubles) -> Floats:
-        x, y = np.moveaxis(where + middle - 0.5, -1, 0).astype(np.float32)
-        return np.asarray(cv2.remap(values, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
-
-    inside = rays * np.linspace(0.2, 0.85, 6)[:, None, None]
-    rim = rays + outward * np.linspace(*_RIM_UM, 5)[:, None, None] / MAP_MPP
-    center = float(np.median(sampled(maps.darkness, inside)))
+    Also how steeply the tissue darkens across the outline, which picks the best of nested outlines.
+    """
+    middle = points.sum(0) / len(points)
+    rays = points[np.arange(3 * _SECTORS) * len(points) // (3 * _SECTORS)] - middle
+    outward = rays / np.maximum(np.hypot(*rays.T), 1e-6)[:, None]
+    where = (middle - 0.5 + rays * _RING_SHARES + outward * _RING_STEPS).astype(np.float32)
+    darkness, pinkness = (
+        cv2.remap(values, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        for values in (maps.darkness, maps.pinkness)
+    )
+    sectors = np.sort(darkness[_RIM].max(0).reshape(_SECTORS, -1).sum(1)) / 3
     # Vessels, muscle and fibrous tissue are pale too, but far pinker than the lymphocytes around them.
-    if np.median(sampled(maps.pinkness, inside)) > 1.2 * np.median(sampled(maps.pinkness, rim)):
-        return 0.0
-    sectors = sampled(maps.darkness, rim).max(0).reshape(_SECTORS, -1).mean(1)
-    weak = float(np.sort(sectors)[_SECTORS // 5])
-    return weak / center - 1 if np.median(sectors) > palest_rim else 0.0
+    if sectors[_SECTORS // 2] <= palest_rim or _median(pinkness[_INSIDE]) > 1.2 * _median(pinkness[_RIM]):
+        return 0.0, 0.0
+    return float(sectors[_SECTORS // 5]) / _median(darkness[_INSIDE]) - 1, float((darkness[-1] - darkness[-2]).sum())
+
+
+def _median(values: Floats) -> float:
+    """numpy's own takes ten times as long on so few values."""
+    return float(np.sort(values, None)[values.size // 2])
 
 
 def smoothed(points: Doubles, harmonics: int) -> Doubles:

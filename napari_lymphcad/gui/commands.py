@@ -54,6 +54,10 @@ def _mark_reviewed(workspace: "Workspace") -> None:
     workspace.session.attempt(lambda document: region_editor.mark_reviewed(document.case, document.frame.view))
 
 
+def _run_again(workspace: "Workspace") -> None:
+    workspace.show_dock("Nuclei").use_drawn_region()
+
+
 def key_rows() -> list[tuple[str, str, str]]:
     """Key, name and meaning of everything that has a key."""
     return [
@@ -77,6 +81,7 @@ NOTE = Command(
     "Note on the selected nuclei, or name the selected follicle or region.",
     lambda w: dialogs.describe(w.session, w.window),
 )
+RERUN = Command("Re-run", ("Shift+A",), "Analyze the selected region again, with other settings.", _run_again)
 REVIEWED = Command("Reviewed", ("Shift+R",), "Mark what is in view as reviewed, on the overview map.", _mark_reviewed)
 TABLE = Command(
     "Table", ("Shift+T",), "Measurements of the nuclei in view, with plots.", lambda w: w.show_dock("Measurements")
@@ -91,4 +96,4 @@ KEYS = Command(
     lambda w: dialogs.table(w.window, "Keys", ["Key", "Tool", "What it does"], key_rows()),
 )
 
-COMMANDS = [UNDO, REDO, HIDE, FILLED, NOTE, REVIEWED, TABLE, HISTORY, KEYS]
+COMMANDS = [UNDO, REDO, HIDE, FILLED, NOTE, RERUN, REVIEWED, TABLE, HISTORY, KEYS]

@@ -65,6 +65,13 @@ def text(content: str = "", *, bold: bool = False) -> QLabel:
     return made
 
 
+def caption(content: str) -> QLabel:
+    """The name of the control beside it."""
+    made = QLabel(content)
+    made.setMinimumWidth(62)
+    return made
+
+
 def _filled(layout: Any, items: Sequence[QWidget | QLayout | None], spacing: int) -> Any:
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(spacing)

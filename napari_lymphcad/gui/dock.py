@@ -3,12 +3,12 @@
 from napari import Viewer
 from qtpy.QtCore import QSize, QTimer
 from qtpy.QtGui import QShowEvent
-from qtpy.QtWidgets import QDockWidget, QProgressBar, QSizePolicy, QWidget
+from qtpy.QtWidgets import QDockWidget, QProgressBar, QPushButton, QSizePolicy, QWidget
 
 from napari_lymphcad.core.progress import Progress
 from napari_lymphcad.gui.controls import PROBLEM_STYLE, button, column, row, text, tipped
 from napari_lymphcad.gui.session import Session
-from napari_lymphcad.gui.workspace import Workspace
+from napari_lymphcad.gui.workspace import PANEL, Workspace
 
 _WIDTH_PX = 330
 
@@ -24,6 +24,9 @@ class Dock(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self._stacking = QTimer(self, singleShot=True, interval=0)
         self._stacking.timeout.connect(self._stack)
+
+    def back_button(self) -> QPushButton:
+        return button("‹ Back", "Return to the LymphCAD panel.", lambda: self.workspace.show_dock(PANEL))
 
     def sizeHint(self) -> QSize:
         return QSize(_WIDTH_PX, 2000)

@@ -69,10 +69,19 @@ class Frame:
         return np.array([canvas.width(), canvas.height()], float)
 
     def to_slide(self, on_canvas: ArrayLike) -> Doubles:
-        return self.center + (on_canvas - self._canvas_size / 2) / self.screen_per_pixel
+        return self.center + (np.asarray(on_canvas) - self._canvas_size / 2) / self.screen_per_pixel
 
     def to_canvas(self, xy: ArrayLike) -> Doubles:
-        return (xy - self.center) * self.screen_per_pixel + self._canvas_size / 2
+        return (np.asarray(xy) - self.center) * self.screen_per_pixel + self._canvas_size / 2
+
+    @property
+    def is_upright(self) -> bool:
+        """Whether the viewer shows the slide flat and unturned, as `to_slide` assumes."""
+        dims, orientation = self.viewer.dims, self.viewer.scene.camera.orientation2d
+        return tuple(dims.displayed) == (dims.ndim - 2, dims.ndim - 1) and tuple(map(str, orientation)) == (
+            "down",
+            "right",
+        )
 
     @property
     def view(self) -> Box:

@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QWidget
 
 from napari_lymphcad.core.arrays import Doubles
 from napari_lymphcad.gui.session import Session
-from napari_lymphcad.gui.tools import PAN, RULER, Tool, ruler_text, select
+from napari_lymphcad.gui.tools import PAN, RULER, Tool, ruler_text
 
 _CLICK_PX = 4
 _PRESSES = (QEvent.Type.MouseButtonPress, QEvent.Type.MouseButtonDblClick)
@@ -46,6 +46,8 @@ class Gestures(QWidget):
         if event.type() == QEvent.Type.Resize:
             self.resize(self._canvas.size())
             self.resized.emit()
+        if event.type() == QEvent.Type.Leave:
+            self.hovered.emit(-1, -1)
         if not isinstance(event, QMouseEvent) or self._session.document is None:
             return False
         frame, on_canvas = self._session.document.frame, np.array([event.pos().x(), event.pos().y()], float)
@@ -75,10 +77,8 @@ class Gestures(QWidget):
         self._path, self._pressed_at = [], None
         if self.tool is RULER:
             self.ruler = path[[0, -1]]
-        if self.tool and self.tool.act:
+        if self.tool and (self.tool.act or len(path) == 1):
             self._use(self.tool, path)
-        elif len(path) == 1:
-            self._session.attempt(lambda document: select(self._session, path))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         document, tool = self._session.document, self.tool

@@ -39,7 +39,12 @@ def one_refresh(layer: Layer) -> Any:
 @contextmanager
 def points_replaced(layer: Points) -> Iterator[None]:
     """Set the data, sizes and colors of points in here, and they are drawn once, when all agree again."""
-    with one_refresh(layer), layer.events.blocker_all(), layer._face.events.blocker_all(), layer._border.events.blocker_all():
+    with (
+        one_refresh(layer),
+        layer.events.blocker_all(),
+        layer._face.events.blocker_all(),
+        layer._border.events.blocker_all(),
+    ):
         yield
     layer.refresh(thumbnail=False)
 
@@ -55,14 +60,14 @@ def speed_up_contours(layer: Labels) -> None:
         if layer.contour < 1:
             return None
         out = np.zeros(labels[where].shape, labels.dtype)
-        _inner_edges(np.ascontiguousarray(labels), where[0].start, where[1].start, int(layer.contour), out)
+        inner_edges(np.ascontiguousarray(labels), where[0].start, where[1].start, int(layer.contour), out)
         return out
 
     layer._calculate_contour = contours
 
 
 @kernel
-def _inner_edges(labels: np.ndarray, top: int, left: int, width: int, out: np.ndarray) -> None:
+def inner_edges(labels: np.ndarray, top: int, left: int, width: int, out: np.ndarray) -> None:
     rows, columns = labels.shape
     for y in range(out.shape[0]):
         here, above, below = labels[top + y], labels[max(top + y - width, 0)], labels[min(top + y + width, rows - 1)]

@@ -5,12 +5,12 @@ from typing import Any
 import napari
 
 from napari_lymphcad.case.case import Case
-from napari_lymphcad.gui.workspace import Workspace
+from napari_lymphcad.gui.workspace import PANEL, Workspace
 from napari_lymphcad.slide.slide import Slide
 
 
 def show_panel(viewer: napari.Viewer) -> Any:
-    return Workspace.of(viewer).show_dock("LymphCAD")
+    return Workspace.of(viewer).show_dock(PANEL)
 
 
 def run_viewer(opened: tuple[Slide, Case] | None) -> None:

@@ -4,10 +4,11 @@ import numpy as np
 from napari import Viewer
 from qtpy.QtCore import QItemSelection, QItemSelectionModel, Qt, QTimer
 from qtpy.QtGui import QShowEvent
+from qtpy.QtWidgets import QSizePolicy
 
 from napari_lymphcad.case.objects import classes_of
 from napari_lymphcad.core.arrays import Doubles
-from napari_lymphcad.gui.controls import choice, column, row, table_view, text, tipped
+from napari_lymphcad.gui.controls import caption, choice, column, row, table_view, text, tipped
 from napari_lymphcad.gui.dock import Dock
 from napari_lymphcad.gui.plots import Histogram, Scatter
 from napari_lymphcad.measure.nuclei import Nuclei
@@ -31,14 +32,15 @@ class Measurements(Dock):
         self.scatter = tipped(Scatter(), "Drag a box to select those nuclei on the slide.")
         self.setLayout(
             column(
-                self.summary,
+                row(self.back_button(), self.summary),
                 self.table,
-                row(text("Across"), self.across),
+                row(caption("Across"), self.across),
                 self.histogram,
-                row(text("Up"), self.up),
+                row(caption("Up"), self.up),
                 self.scatter,
             )
         )
+        self.summary.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.layout().setContentsMargins(4, 2, 4, 2)
         header = self.table.horizontalHeader()
         header.setSortIndicatorShown(True)
@@ -73,7 +75,7 @@ class Measurements(Dock):
         order = np.argsort(keys if header.sortIndicatorOrder() == Qt.SortOrder.AscendingOrder else -keys, kind="stable")
         self._nuclei, self._values, classes = nuclei.take(order), values[order], classes[order]
         self._syncing, shown = True, self._values
-        self.table.model().show(len(order), lambda r, c: f"{shown[r, c - 1]:.3g}" if c else names.get(classes[r]))
+        self.table.model().show(len(order), lambda r, c: f"{shown[r, c - 1]:.3g}" if c else names.get(int(classes[r])))
         self._syncing = False
         self._show_selection()
 

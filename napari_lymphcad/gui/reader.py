@@ -23,7 +23,7 @@ def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None
 
 def read(path: str | Path | list[str]) -> list[LayerData]:
     file = Path(path[0] if isinstance(path, list) else path)
-    metadata = {}
+    metadata: dict[str, Any] = {}
     if file.suffix.lower() == SUFFIX:
         slide, case = open_slide_and_case(file)
         metadata["case"] = str(case.path)

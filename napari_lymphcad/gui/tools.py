@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import shapely
 
-from napari_lymphcad.case.objects import Change, Region, RegionKind
+from napari_lymphcad.case.objects import Change, RegionKind
 from napari_lymphcad.core.arrays import Doubles
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.core.polygons import enclosed
@@ -38,14 +38,13 @@ def _nuclei_at(session: Session, path: Doubles) -> Iterable[Nuclei]:
     return [editor.at(*path[0])] if len(path) == 1 else editor.within(enclosed(path))
 
 
-def _drawn_regions(session: Session) -> list[Region]:
-    return [region for region in session.require().regions if region.kind != RegionKind.REVIEWED]
-
-
 def select(session: Session, path: Doubles) -> None:
     nuclei = Nuclei.joined(batch.compact() for batch in _nuclei_at(session, path))
     is_click = len(path) == 1 and not len(nuclei)
-    session.select(nuclei, region_editor.region_at(_drawn_regions(session), *path[0]) if is_click else None)
+    session.select(
+        nuclei,
+        region_editor.region_at(region_editor.outlined(session.require().regions), *path[0]) if is_click else None,
+    )
 
 
 def _draw(kind: RegionKind, session: Session, path: Doubles) -> Change | None:
@@ -55,7 +54,7 @@ def _draw(kind: RegionKind, session: Session, path: Doubles) -> Change | None:
 
 
 def _remove_regions(session: Session, path: Doubles) -> Change | None:
-    regions, lasso = _drawn_regions(session), enclosed(path)
+    regions, lasso = region_editor.outlined(session.require().regions), enclosed(path)
     chosen = [region_editor.region_at(regions, *path[0])] if len(path) == 1 else []
     chosen += [region for region in regions if lasso.contains(region.outline.centroid)]
     if not any(chosen):

@@ -7,7 +7,7 @@ from typing import Any
 from napari import Viewer
 from napari.layers import Labels, Layer, Points, Shapes
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer, Signal
-from qtpy.QtWidgets import QDockWidget
+from qtpy.QtWidgets import QDockWidget, QMainWindow
 
 from napari_lymphcad.core.arrays import Doubles
 from napari_lymphcad.gui import internals
@@ -18,10 +18,11 @@ from napari_lymphcad.gui.keys import Keys
 from napari_lymphcad.gui.layers.overlays import Overlays
 from napari_lymphcad.gui.pyramid import slide_in
 from napari_lymphcad.gui.session import Session
-from napari_lymphcad.gui.tools import PAN, TOOLS, Tool
+from napari_lymphcad.gui.tools import PAN, TOOLS, Tool, select
+from napari_lymphcad.gui.warmup import warm_up_soon
 from napari_lymphcad.measure.nuclei import Nuclei
 
-PLUGIN = "napari-lymphcad"
+PLUGIN, PANEL = "napari-lymphcad", "LymphCAD"
 _ZOOM_IN = "Zoom in to 20× or more to edit single nuclei."
 
 
@@ -39,17 +40,19 @@ class Workspace(QObject):
         return internals.main_window(viewer).findChild(cls) or cls(viewer)
 
     def __init__(self, viewer: Viewer) -> None:
-        self.window = internals.main_window(viewer)
+        self.window: QMainWindow = internals.main_window(viewer)
         super().__init__(self.window)
         self.viewer, self.canvas = viewer, internals.canvas_widget(viewer)
-        self.session = session = Session(viewer, self)
+        session = Session(viewer, self)
+        self.session: Session = session
         self.overlays: Overlays | None = None
         self.tool: Tool | None = PAN
         self.hovered = Nuclei.joined()
+        self._pointer, self._asked_to_close = (-1.0, -1.0), False
         self.working_layers: dict[str, Layer] = {}
         """Stains and masks of the open slide, which are not part of its case."""
         self.gestures = Gestures(session, self.canvas, self._use)
-        self.gestures.hovered.connect(self._hover)
+        self.gestures.hovered.connect(self._point_at)
         self.gestures.resized.connect(self._resized)
         Keys(self.window, self.canvas, self._bindings).space_held.connect(
             partial(setattr, self.gestures, "panning_by_key")
@@ -64,32 +67,35 @@ class Workspace(QObject):
         viewer.layers.selection.events.active.connect(self._follow_napari)
         self.window.installEventFilter(self)
         self._adopt_newest()
+        warm_up_soon()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Close:
+        if event.type() == QEvent.Type.Close:  # which the user may still cancel
+            self._asked_to_close = True
             self.session.settling.emit()
-        elif event.type() == QEvent.Type.DeferredDelete or (
-            event.type() == QEvent.Type.Hide and not event.spontaneous()
-        ):
+        gone = event.type() == QEvent.Type.Hide and self._asked_to_close and not event.spontaneous()
+        if gone or event.type() == QEvent.Type.DeferredDelete:
             self._adoption.stop()
             self.session.close()
         return False
 
     def show_dock(self, name: str) -> Any:
-        """Bring one of the plugin's widgets to the front. They share one place, as tabs."""
+        """Bring one of the plugin's widgets to the front."""
         dock, widget = self.viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True)
         self.stack(dock)
         return widget
 
     def stack(self, dock: QDockWidget) -> None:
-        right = Qt.DockWidgetArea.RightDockWidgetArea
-        for other in self.window.findChildren(QDockWidget):
-            shares = other is not dock and other.property("lymphcad") and not (other.isFloating() or other.isHidden())
-            if shares and self.window.dockWidgetArea(other) == right == self.window.dockWidgetArea(dock):
-                if dock not in self.window.tabifiedDockWidgets(other):
-                    self.window.tabifyDockWidget(other, dock)
-                break
+        """The panel and one other widget share a place as tabs. A widget that the user has moved is left alone."""
         dock.setProperty("lymphcad", True)
+        dock.setWindowTitle(dock.windowTitle().removesuffix(f" ({PLUGIN})"))
+        for other in self.window.findChildren(QDockWidget):
+            shown = other is not dock and other.property("lymphcad") and not (other.isFloating() or other.isHidden())
+            if shown and self.window.dockWidgetArea(other) == self.window.dockWidgetArea(dock):
+                if other.windowTitle() != PANEL:
+                    other.hide()
+                elif dock not in self.window.tabifiedDockWidgets(other):
+                    self.window.tabifyDockWidget(other, dock)
         dock.show()
         dock.raise_()
 
@@ -117,7 +123,8 @@ class Workspace(QObject):
         images = [layer for layer in self._arrived if layer in self.viewer.layers and is_rgb_image(layer)]
         self._arrived, document = [], self.session.document
         idle = document is None or document.layer not in self.viewer.layers
-        slides = [layer for layer in images if slide_in(layer) and (idle or slide_in(layer) is not document.slide)]
+        current = None if idle or document is None else document.slide
+        slides = [layer for layer in images if slide_in(layer) not in (None, current)]
         if chosen := slides or (images if idle else []):
             adopt(self.session, chosen[-1])
 
@@ -134,6 +141,7 @@ class Workspace(QObject):
     def _opened(self) -> None:
         if document := self.session.document:
             self.overlays = overlays = Overlays(self.session, document)
+            overlays.nuclei.contents_changed.connect(self._hover)
             overlays.moved.connect(self.moved)
             overlays.moved.connect(self.gestures.update)
             for layer in overlays.layers:
@@ -182,13 +190,19 @@ class Workspace(QObject):
             self._set_tool(PAN)
 
     def _use(self, tool: Tool, path: Doubles) -> None:
-        if tool.needs_nuclei and not (self.overlays and self.overlays.nuclei.box.area):
+        if not self.session.require().frame.is_upright:
+            self.session.told.emit("The view is turned or in 3D. Put it back to use the tools.", True)
+        elif tool.needs_nuclei and not (self.overlays and self.overlays.nuclei.box.area):
             self.session.told.emit(_ZOOM_IN, True)
-        elif act := tool.act:
-            self.session.attempt(lambda document: act(self.session, path))
+        else:
+            self.session.attempt(lambda document: (tool.act or select)(self.session, path))
 
-    def _hover(self, x: float, y: float) -> None:
-        hovered = self.overlays.nuclei.at(x, y).compact() if self.overlays else self.hovered
+    def _point_at(self, x: float, y: float) -> None:
+        self._pointer = x, y
+        self._hover()
+
+    def _hover(self) -> None:
+        hovered = self.overlays.nuclei.at(*self._pointer).compact() if self.overlays else self.hovered
         if hovered.records.tobytes() != self.hovered.records.tobytes():
             self.hovered = hovered
             self.hover_changed.emit()

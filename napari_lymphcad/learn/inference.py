@@ -57,8 +57,7 @@ class Predictor:
     @torch.inference_mode()
     def _run(self, rgb: Rgb, device: str, precision: torch.dtype, strip_rows: int) -> Floats:
         if device not in self._models:
-            model = TorchUNet.from_weights(self._weights)
-            self._models[device] = model.to(device, precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self._models[device] = TorchUNet.from_weights(self._weights).channels_last().to(device, precision)
         stream = RowStream(self._models[device])
         maps, done = np.empty((len(self._weights["head.bias"]) // 4, *rgb.shape[:2]), np.float32), 0
         for top in range(0, len(rgb), strip_rows):

@@ -3,8 +3,8 @@
 The result is that of one pass over the whole image, but the working set stays in the processor's cache.
 """
 
+import itertools
 from collections import defaultdict
-from itertools import count
 
 import torch
 from torch import Tensor
@@ -21,11 +21,11 @@ class RowStream:
         self._model = model
         self._held: dict[str, list[Tensor]] = defaultdict(list)
         self._last = False
-        self._sums = count()
+        self._sums = itertools.count()
 
     def feed(self, strip: Tensor, *, last: bool) -> Tensor:
         """The output rows that this strip completes. All strips but the last must be taller than the U-Net's reach."""
-        self._last, self._sums = last, count()
+        self._last, self._sums = last, itertools.count()
         return unet(self, strip)
 
     def conv(self, name: str, x: Tensor, *, stride: int = 1, relu: bool = True) -> Tensor:
@@ -45,7 +45,9 @@ class RowStream:
         return self._model.add_doubled(fine[:, :, :rows], coarse)
 
     def unfold(self, x: Tensor) -> Tensor:
-        return self._model.unfold(x.contiguous())
+        count, channels, height, width = x.shape  # torch's own shuffle is several times slower in channels-last order
+        squares = x.view(count, channels // 4, 2, 2, height, width).permute(0, 1, 4, 2, 5, 3)
+        return squares.reshape(count, channels // 4, 2 * height, 2 * width)
 
 
 def _stacked(parts: list[Tensor]) -> Tensor:

@@ -47,6 +47,12 @@ class TorchUNet(nn.Module):
             folded[f"{key[1:]}.bias"] = bias.detach().numpy().copy()
         return folded
 
+    def channels_last(self) -> "TorchUNet":
+        """The memory order in which convolutions run fastest."""
+        for weight in self.weights.values():
+            weight.data = weight.data.contiguous(memory_format=torch.channels_last)
+        return self
+
     def forward(self, image: Tensor) -> Tensor:
         return unet(self, image)
 

@@ -37,7 +37,7 @@ class Nuclei:
     def __getitem__(self, field: str) -> NDArray[Any]:
         return self.records[field]
 
-    def take(self, which: Mask | Ints | slice | list[int]) -> "Nuclei":
+    def take(self, which: Mask | Ints | Labels | slice | list[int]) -> "Nuclei":
         """A selection with records of its own, which may be changed."""
         return Nuclei(np.array(self.records.view(_RAW)[which]).view(RECORD), self.bits)
 

@@ -1,4 +1,4 @@
-"""What is known about a nucleus. The case file stores these records as they are, so their layout is part of its format."""
+"""What is known about a nucleus. A case stores these records as they are, so their layout is part of its format."""
 
 import numpy as np
 

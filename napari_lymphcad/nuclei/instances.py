@@ -16,17 +16,13 @@ OFFSET_UNIT_PX = 6.0
 
 @kernel
 def _vote(logit: Floats, dx: Floats, dy: Floats, cut: float, landing: Labels, votes: Floats) -> None:
-    """Follow each pointer, then the pointer found there, which draws the votes of a large nucleus together."""
+    """Count how many nuclear pixels point at each pixel, and note where each points."""
     height, width = logit.shape
     for y in range(height):
         for x in range(width):
             if logit[y, x] > cut:
-                column, row = x, y
-                for _ in range(2):
-                    to_x, to_y = column + OFFSET_UNIT_PX * dx[row, column], row + OFFSET_UNIT_PX * dy[row, column]
-                    column, row = min(max(int(to_x + 0.5), 0), width - 1), min(max(int(to_y + 0.5), 0), height - 1)
-                    if logit[row, column] <= cut:
-                        break
+                column = min(max(int(x + OFFSET_UNIT_PX * dx[y, x] + 0.5), 0), width - 1)
+                row = min(max(int(y + OFFSET_UNIT_PX * dy[y, x] + 0.5), 0), height - 1)
                 landing[y, x] = row * width + column
                 votes[row, column] += 1
 

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
 import safetensors.numpy
 
 from napari_lymphcad.core.arrays import Floats, Labels, Mask, Rgb
@@ -21,6 +22,8 @@ from napari_lymphcad.preprocess.resample import Resampler
 from napari_lymphcad.preprocess.threshold import THRESHOLD, Cutoff
 from napari_lymphcad.stains.density import Stains
 
+_FITTED_PX = 250_000
+"""A threshold is fitted on about this many pixels."""
 WEIGHTS = Path(__file__).with_name("nuclei.safetensors")
 
 
@@ -77,7 +80,9 @@ def network(facts: SlideFacts, settings: NetworkSettings) -> "NetworkSegmenter":
 @NUCLEI.method("watershed", "Threshold and watershed")
 def watershed(facts: SlideFacts, settings: WatershedSettings) -> "WatershedSegmenter":
     """For well-separated nuclei, or to control each step: uses the Thresholding and Watershed settings."""
-    cutoff = THRESHOLD.run(nuclear_stain(facts.sample, facts.stains, facts.mpp), settings=facts.threshold)
+    bands = np.array_split(facts.sample, max(len(facts.sample) // 16, 1))
+    part = np.concatenate(bands[:: max(facts.sample.size // (3 * _FITTED_PX), 1)])
+    cutoff = THRESHOLD.run(nuclear_stain(part, facts.stains, facts.mpp), settings=facts.threshold)
     return WatershedSegmenter(facts, cutoff)
 
 

@@ -9,7 +9,7 @@ from napari_lymphcad.core.arrays import Floats, Ints, Labels, Mask
 from napari_lymphcad.core.jit import kernel
 from napari_lymphcad.core.methods import Settings, Step, setting
 from napari_lymphcad.nuclei.peaks import climb
-from napari_lymphcad.preprocess.clean import fill_holes
+from napari_lymphcad.preprocess.clean import blurred, fill_holes
 
 SPLIT: Step[Labels] = Step("split", "Watershed splitting")
 """Methods take a mask or labels, the pixel size, and the nuclear stain if there is one."""
@@ -39,11 +39,12 @@ def distance_watershed(objects: Mask | Labels, mpp: float, stain: Floats | None,
     mask = fill_holes(objects > 0, _LARGEST_HOLE_UM2 / mpp**2)
     given = objects.astype(np.int32, copy=False) if objects.dtype != bool else None
     inner = mask if given is None else mask & ~_seams(given)
-    height = cv2.distanceTransform(inner.view(np.uint8), cv2.DIST_L2, 5) * np.float32(mpp)
+    height = cv2.distanceTransform(inner.view(np.uint8), cv2.DIST_L2, 5)
+    height *= mpp
     np.minimum(height, _DEEPEST_UM, out=height)
     if stain is not None:
-        height = cv2.scaleAdd(stain, settings.stain_weight, height)
-    height = cv2.GaussianBlur(height, (0, 0), settings.smoothing_um / mpp)
+        cv2.scaleAdd(stain, settings.stain_weight, height, height)
+    height = blurred(height, settings.smoothing_um / mpp)
     height[~inner] = -1
     basins = np.where(inner, np.arange(mask.size, dtype=np.int32).reshape(mask.shape), np.int32(-1))
     parents = np.full(mask.size, -1, np.int32)
@@ -54,11 +55,11 @@ def distance_watershed(objects: Mask | Labels, mpp: float, stain: Floats | None,
     labels = np.zeros(mask.shape, np.int32)
     order, smallest = np.argsort(-passes[:count], kind="stable"), settings.smallest_um2 / mpp**2
     _merge(order, sides, passes, height.ravel(), settings.neck_um, parents)
-    _number(basins.ravel(), parents, smallest, np.zeros(mask.size, np.int32), labels.ravel())
-    if given is not None:  # give each seam pixel back to its own side, above or to the left
+    _number(basins.ravel(), parents, smallest, height.view(np.int32).ravel(), labels.ravel())
+    if given is not None:  # give each seam pixel back to its own side
         seam_y, seam_x = np.nonzero(mask & ~inner)
-        for y, x in ((seam_y - 1, seam_x), (seam_y, seam_x - 1), (seam_y - 1, seam_x - 1)):
-            y, x = y.clip(0), x.clip(0)
+        for up, left in ((1, 0), (0, 1), (0, -1), (1, 1), (1, -1)):
+            y, x = (seam_y - up).clip(0), (seam_x - left).clip(0, mask.shape[1] - 1)
             own = (given[y, x] == given[seam_y, seam_x]) & (labels[seam_y, seam_x] == 0)
             labels[seam_y[own], seam_x[own]] = labels[y[own], x[own]]
     return labels
@@ -106,6 +107,9 @@ def _merge(order: Ints, sides: Labels, passes: Floats, height: Floats, neck: flo
 
 @kernel
 def _number(basins: Labels, parents: Labels, smallest: float, sizes: Labels, labels: Labels) -> None:
+    """Number the merged basins that are large enough. `sizes` is scratch."""
+    for at in range(len(sizes)):
+        sizes[at] = 0
     for at in range(len(basins)):
         if basins[at] >= 0:
             while parents[basins[at]] != basins[at]:

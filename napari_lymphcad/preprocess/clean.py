@@ -31,7 +31,7 @@ def nuclear_stain(rgb: Rgb, stains: Stains, mpp: float) -> Floats:
     unmix = np.linalg.inv(stains.vectors)
     weights = unmix[:, 0] + (unmix[:, 1] if stains.names[1] == "DAB" else 0)
     stain = cv2.transform(optical_density(rgb, stains.white), weights[None])
-    return np.asarray(cv2.GaussianBlur(stain, (0, 0), _SMOOTHING_UM / mpp))
+    return blurred(stain, _SMOOTHING_UM / mpp)
 
 
 @CLEAN.method("standard", "Standard")
@@ -48,6 +48,12 @@ def clean(mask: Mask, rgb: Rgb, mpp: float, settings: CleanSettings) -> Mask:
     piece = pieces[inside]
     inside[inside.copy()] = (np.bincount(piece) >= settings.smallest_um2 / mpp**2)[piece]
     return np.asarray(inside)
+
+
+def blurred(image: Floats, sigma_px: float) -> Floats:
+    """A Gaussian blur in place, cut off at two and a half deviations."""
+    side = 2 * int(2.5 * sigma_px + 0.49) + 1
+    return np.asarray(cv2.GaussianBlur(image, (side, side), sigma_px, image))
 
 
 def disk(radius_px: float) -> np.ndarray:

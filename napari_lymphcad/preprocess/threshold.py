@@ -76,13 +76,13 @@ def adaptive(sample: Floats, settings: AdaptiveSettings) -> Cutoff:
 @THRESHOLD.method("otsu", "Otsu")
 def otsu(sample: Floats, settings: OtsuSettings) -> Cutoff:
     """For evenly stained slides: one automatic level."""
-    return Cutoff(max(settings.strictness * _otsu_levels(sample, 2)[-1], _FAINTEST_OD))
+    return Cutoff(max(settings.strictness * _otsu_level(sample, 2), _FAINTEST_OD))
 
 
 @THRESHOLD.method("multi-otsu", "Multi-Otsu")
 def multi_otsu(sample: Floats, settings: MultiOtsuSettings) -> Cutoff:
     """For slides with dark cytoplasm: sorts the pixels into several shades and keeps the darkest."""
-    return Cutoff(max(_otsu_levels(sample, settings.classes)[-1], _FAINTEST_OD))
+    return Cutoff(max(_otsu_level(sample, settings.classes), _FAINTEST_OD))
 
 
 @THRESHOLD.method("manual", "Manual")
@@ -99,11 +99,21 @@ def stain_histogram(stain: Floats, mask: Mask | None = None) -> tuple[Floats, Fl
     return np.asarray(counts), (np.arange(200, dtype=np.float32) + 0.5) * np.float32(_BIN_OD)
 
 
-def _otsu_levels(sample: Floats, classes: int) -> list[float]:
+def _otsu_level(sample: Floats, classes: int) -> float:
+    """The level above which the darkest class lies."""
+    counts, middles = stain_histogram(sample)
+    counts[:2] = 0  # with glass counted, the level would part tissue from glass
+    level = _highest_split(counts, middles, classes)
+    if level is None or counts[middles < level].sum() < counts.sum() / 2:
+        # Most of what is stained is nuclei, so that level parts dark ones from pale ones; the rest must count too.
+        counts[0] = min(np.count_nonzero(sample < 2 * _BIN_OD), counts.sum())
+        level = _highest_split(counts, middles, classes)
+    return float(sample.max()) if level is None else level  # in a picture of one shade, nothing stands out
+
+
+def _highest_split(counts: Floats, middles: Floats, classes: int) -> float | None:
     from skimage.filters import threshold_multiotsu  # slow to import, and the network does not need it
 
-    counts, middles = stain_histogram(sample)
-    counts[middles < 0.025] = 0  # with glass counted, the level would part tissue from glass
     if np.count_nonzero(counts) < classes:
-        return [0.0]
-    return [float(level) + _BIN_OD / 2 for level in threshold_multiotsu(classes=classes, hist=(counts, middles))]
+        return None
+    return float(threshold_multiotsu(classes=classes, hist=(counts, middles))[-1]) + _BIN_OD / 2

@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from napari_lymphcad.core.errors import SlideError
 from napari_lymphcad.core.pixels import as_rgb
@@ -16,7 +16,7 @@ def open_picture(path: Path) -> tuple[list[Level], Calibration]:
     try:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             image = Image.open(path, formats=["PNG", "JPEG", "BMP"])
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise SlideError(
             f"{path.name} is not an image that LymphCAD reads. Use TIFF, OME-TIFF, SVS, PNG, JPEG or BMP."
         ) from None

@@ -30,15 +30,18 @@ class Stains:
     is_fallback: bool = False
 
     def __post_init__(self) -> None:
-        lengths = np.linalg.norm([self.first, self.second, np.cross(self.first, self.second)], axis=1)
+        lengths = np.linalg.norm(self._rows, axis=1)
         if lengths[2] <= 0.02 * lengths[0] * lengths[1]:
             raise InputError("The two stains have the same color, or none. Pick two that differ.")
 
     @property
+    def _rows(self) -> Doubles:
+        return np.array([self.first, self.second, np.cross(self.first, self.second)])
+
+    @property
     def vectors(self) -> Doubles:
         """Unit rows: the two stains, and the residual at right angles to both."""
-        rows = np.array([self.first, self.second, np.cross(self.first, self.second)])
-        return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+        return self._rows / np.linalg.norm(self._rows, axis=1, keepdims=True)
 
     def table(self) -> Floats:
         """(channel, value, stain): what each channel's value adds to each stain."""

@@ -12,7 +12,7 @@ from napari_lymphcad.stains.density import DAB, EOSIN, HEMATOXYLIN, WHITE, Stain
 STAINS: Step[Stains] = Step("stains", "Color deconvolution")
 """Methods take a sample of the slide's pixels."""
 
-_FEWEST_PIXELS = 1000
+_FEWEST_PIXELS = 300
 _H_DAB_NAMES = ("Hematoxylin", "DAB", "Residual")
 
 
@@ -47,10 +47,12 @@ class CustomSettings(Settings):
 def macenko(sample: Rgb, settings: EstimatedSettings) -> Stains:
     """For most slides: measures this slide's own hematoxylin, eosin or DAB, and glass (Macenko et al. 2009)."""
     pixels = sample.reshape(-1, 1, 3)
-    pixels = np.ascontiguousarray(pixels[:: len(pixels) // 40_000 + 1])
+    pixels = np.ascontiguousarray(pixels[:: len(pixels) // 20_000 + 1])
     white = white_point(pixels)
     density = optical_density(pixels, white)[:, 0].astype(np.float64)
-    density = density[(np.linalg.norm(density, axis=1) > 1.7 * settings.faintest_od) & (pixels[:, 0].max(1) > 25)]
+    density = density[
+        (np.linalg.norm(density, axis=1) > 1.7 * settings.faintest_od) & (_by_channel(pixels).max(0) > 25)
+    ]
     if len(density) < _FEWEST_PIXELS:
         return _fallback("Too little stained tissue to estimate from", white)
     plane = np.linalg.eigh(density.T @ density)[1][:, [2, 1]]
@@ -61,8 +63,7 @@ def macenko(sample: Rgb, settings: EstimatedSettings) -> Stains:
     first, second = sorted(ends, key=lambda vector: -vector[0])  # hematoxylin absorbs the most red
     if angles[1] - angles[0] < np.radians(4) or _degrees(first, HEMATOXYLIN) > 25:
         return _fallback("No two distinct stains were found", white)
-    pink = density[:, 1] > 1.15 * density[:, [0, 2]].max(1)
-    if second[2] > second[1] and pink.mean() < 0.08:
+    if second[2] > 0.85 * second[1] and _looks_like_ihc(density):
         # On most IHC slides there is too little DAB to measure its color.
         return Stains(_vector(first), DAB, white, _H_DAB_NAMES, "Hematoxylin estimated from this slide; standard DAB.")
     if _degrees(first, second) < 12:
@@ -93,8 +94,8 @@ def custom(sample: Rgb, settings: CustomSettings) -> Stains:
 def white_point(pixels: Rgb) -> Vector:
     """The color of the glass among these pixels, or pure white when they show none."""
     pixels = pixels.reshape(-1, 3)
-    darkest = pixels.min(1)
-    glass = pixels[(darkest >= max(np.percentile(darkest, 99.5) - 6, 200)) & (np.ptp(pixels, axis=1) < 16)]
+    darkest, brightest = _by_channel(pixels).min(0), _by_channel(pixels).max(0)
+    glass = pixels[(darkest >= max(np.percentile(darkest, 99.5) - 6, 200)) & (brightest - darkest < 16)]
     return _vector(np.median(glass, axis=0)) if len(glass) > 0.003 * len(pixels) else WHITE
 
 
@@ -107,8 +108,22 @@ def picked_vector(pixels: Rgb, white: Vector) -> Vector:
     return _vector(_unit(np.median(density[strength >= np.median(strength)], axis=0)))
 
 
+def _looks_like_ihc(density: Doubles) -> bool:
+    """No pink, and brown that is either rare or dark: the saffron of HES is as yellow, but pale and everywhere."""
+    red, green, blue = density.T
+    brown = blue[blue > np.maximum(red, green)]
+    if (green > 1.4 * np.maximum(red, blue)).mean() > 0.08:
+        return False
+    return bool(len(brown) < 0.05 * len(density) or np.percentile(brown, 95) > 0.4)
+
+
 def _fallback(reason: str, white: Vector) -> Stains:
     return Stains(white=white, note=f"{reason}: using the standard H&E vectors.", is_fallback=True)
+
+
+def _by_channel(pixels: Rgb) -> Rgb:
+    """(3, N), across which numpy reduces many times faster than along rows of three."""
+    return np.ascontiguousarray(pixels.reshape(-1, 3).T)
 
 
 def _unit(vector: Doubles) -> Doubles:

@@ -37,10 +37,10 @@ def write_slide(path: Path, box: Box, mpp: float, render: Callable[[Box], Rgb], 
     metadata = {"axes": "YXS", "Name": "Synthetic", "PhysicalSizeX": mpp, "PhysicalSizeY": mpp, "UUID": _NO_UUID}
     with tifffile.TiffWriter(path, bigtiff=box.area > 2**31, ome=True) as file:
         shape = (box.height, box.width, 3)
-        file.write(tiles(), shape=shape, dtype=np.uint8, subifds=levels, metadata=metadata, **options)  # type: ignore[arg-type]
+        file.write(tiles(), shape=shape, dtype=np.uint8, subifds=levels, metadata=metadata, **options)
         level = np.vstack(reduced)
         for _ in range(levels):
-            file.write(level, subfiletype=1, metadata=None, **options)  # type: ignore[arg-type]
+            file.write(level, subfiletype=1, metadata=None, **options)
             level = _shrunk(level)
 
 

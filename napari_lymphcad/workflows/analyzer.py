@@ -143,7 +143,9 @@ class Analyzer:
 
     def _follicle_finder(self, recipe: Recipe) -> FollicleFinder:
         def fit() -> FollicleFinder:
-            sample = self.remembered("low-power sample", None, lambda: self.survey.sample(24, 500.0, self._low_power))
+            sample = self.remembered(
+                "low-power sample", None, lambda: without_unscanned(self.survey.sample(24, 500.0, self._low_power))
+            )
             return FOLLICLES.run(sample, self.mpp * self._low_power, self.stains(recipe), settings=recipe[FOLLICLES])
 
         return self.remembered("follicle finder", (recipe[STAINS], recipe[FOLLICLES]), fit)

@@ -100,7 +100,7 @@ class NucleusEditor:
         """Cut every nucleus that a line crosses."""
         with self._along(path, "Split") as (edit, old, box):
             before = old.raster(box)
-            canvas, heirs = before.copy(), {}
+            canvas, heirs = before.copy(), dict[int, int]()
             cut = _stroke(_extended(path, 1 / self._mpp), box)
             for label in range(1, len(old) + 1):
                 sides = _sides(before == label, cut)
@@ -134,7 +134,7 @@ class NucleusEditor:
         return edit.change
 
     def move(self, nuclei: Nuclei, shifts: Ints) -> Change | None:
-        """Shift outlines by (N, 2) whole pixels in x and y. They take their new pixels from any nucleus that had them."""
+        """Shift outlines by (N, 2) whole pixels in x and y. They take their new pixels from any other nucleus."""
         dx, dy = shifts.T
         moved = nuclei.take(slice(None))
         moved["left"][:] += dx

@@ -15,9 +15,9 @@ from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.core.polygons import polygon_parts
 
 
-def drawn_regions(case: Case) -> list[Region]:
+def outlined(regions: Sequence[Region]) -> list[Region]:
     """All but the marks of what has been reviewed."""
-    return [region for region in case.regions() if region.kind != RegionKind.REVIEWED]
+    return [region for region in regions if region.kind != RegionKind.REVIEWED]
 
 
 def region_at(regions: Sequence[Region], x: float, y: float) -> Region | None:
@@ -114,7 +114,7 @@ def define_class(case: Case, name: str, color: str, number: int | None = None) -
 
 
 def _touched(case: Case, line: shapely.LineString) -> list[Region]:
-    return [region for region in drawn_regions(case) if region.outline.intersects(line)]
+    return [region for region in outlined(case.regions()) if region.outline.intersects(line)]
 
 
 def _some(regions: Sequence[Region]) -> str:

@@ -102,9 +102,8 @@ def caveats(case: Case) -> list[str]:
         notes.append("The last analysis has not finished. Run it again to resume.")
     if mpp and mpp > COARSEST_MPP_FOR_NUCLEI:
         notes.append(f"At {mpp:g} µm per pixel nuclei cannot be resolved, so only follicles were found.")
-    elif (fits := [run.fitted for run in runs if run.fitted]) and case.counts().nuclei:
-        if not fits[-1]["lymphocyte"]["measured_on"]:
-            notes.append("Too few small lymphocytes to measure: centroblasts were judged against a usual size.")
+    elif mpp and not Yardstick.of(case, mpp).lymphocyte.measured_on and case.counts().nuclei:
+        notes.append("Too few small lymphocytes to measure: centroblasts were judged against a usual size.")
     return notes
 
 

@@ -64,11 +64,11 @@ class Survey:
         slide = self.slide
         side = max(round(side_um / self.mpp), 32)
         if slide.box.area <= count * side**2:
-            return without_unscanned(slide.read_reduced(slide.box, downsample))
+            return slide.read_reduced(slide.box, downsample)
         width, height, places = min(side, slide.width), min(side, slide.height), self.solid or [slide.box]
         patches = []
         for index in np.unique(((np.arange(count) + 0.5) * len(places) / count).astype(int)):
             x, y = places[index].center
             left, top = np.clip([x - width / 2, y - height / 2], 0, [slide.width - width, slide.height - height])
             patches.append(slide.read_reduced(Box(int(left), int(top), width, height), downsample))
-        return without_unscanned(np.concatenate(patches))
+        return np.concatenate(patches)

@@ -1,12 +1,13 @@
 """The images that the nuclei network learns from, each with its targets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 import tifffile
 from scipy import ndimage
 
+from napari_lymphcad.api.images import segment_nuclei
 from napari_lymphcad.core.arrays import Doubles, Floats, Labels, Mask
 from napari_lymphcad.preprocess.clean import disk, red_cells
 from napari_lymphcad.synthetic.tissue import Preparation, Specimen, SyntheticTissue
@@ -53,20 +54,26 @@ def public(name: str) -> list[Source]:
 
 
 def blood() -> list[Source]:
-    """Real red cells as background. Their color alone labels them; all that lies between them is left unknown."""
+    """Real red cells as background. Color alone labels them, and the watershed labels the cores of nuclei nearby.
+
+    Without those cores the network learns that nothing beside blood is a nucleus. The rest is left unknown.
+    """
     folder = data_folder() / "lymphoid" / "slides"
     # The left fifth of the node holds the vessels that the benchmark checks.
     slides = [(tifffile.imread(folder / "reactive-node.ome.tif")[:, 2560:], 0.3)]
     slides += [(read_rgb(folder / name), 0.5) for name in ("hodgkin-detail.jpg", "appendix-follicle-2.jpg")]
-    sources = []
+    sources: list[Source] = []
     for slide, mpp in slides:
         side = round(72 / mpp)
         for y, x in np.ndindex(slide.shape[0] // side, slide.shape[1] // side):
             rgb = slide[y * side : (y + 1) * side, x * side : (x + 1) * side].copy()
             red = cv2.morphologyEx(red_cells(rgb).view(np.uint8), cv2.MORPH_OPEN, disk(1 / mpp))
             if red.mean() > 0.015:
-                image = Annotated(f"blood-{len(sources)}", rgb, np.zeros(red.shape, np.int32), mpp)
-                sources.append(Source.of(image, known=cv2.dilate(red, disk(0.5 / mpp)) > 0))
+                labels = segment_nuclei(rgb, mpp, "watershed")
+                cores = cv2.erode((labels > 0).view(np.uint8), disk(0.75 / mpp))
+                known = (cores | cv2.dilate(red, disk(0.5 / mpp))) > 0
+                source = Source.of(Annotated(f"blood-{len(sources)}", rgb, labels, mpp), known=known)
+                sources.append(replace(source, radii=np.full_like(source.radii, np.inf)))  # no weight on the offsets
     return sources
 
 

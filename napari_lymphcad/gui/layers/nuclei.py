@@ -57,7 +57,7 @@ class NucleiWindow(EditableView):
 
     def hold(self, nuclei: Nuclei) -> None:
         """Make the brush paint the first of these nuclei, or a new one."""
-        rows = np.flatnonzero(self.rows["id"] == nuclei["id"][0]) if len(nuclei) else ()
+        rows = np.flatnonzero(np.isin(self.rows["id"], nuclei["id"][:1]))
         self.layer.selected_label = int(rows[0] if len(rows) else len(self.rows)) + 1
 
     def load(self, box: Box) -> None:

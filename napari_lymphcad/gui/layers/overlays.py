@@ -122,7 +122,7 @@ class Overlays(QObject):
         if close != was_close:
             self.density.layer.visible = not (close or self.hidden or self.previewing)
         # napari's lines have a width in slide pixels, and changing it is slow, so it follows the zoom in steps.
-        self.regions.set_line_width(2.5 * 3.0 ** round(math.log(1 / frame.screen_per_pixel, 3)))
+        self.regions.set_line_width(3.0 * 3.0 ** round(math.log(1 / frame.screen_per_pixel, 3)))
         self.moved.emit()
 
     def _changed(self, change: Change) -> None:

@@ -53,23 +53,26 @@ class CellPoints(EditableView):
         faces = colors * ~ring[:, None]
         colors[selected] = 1
         names = np.array([definition.name for definition in defined], object)
-        with self.filling():
-            with internals.points_replaced(layer):
-                layer.selected_data = set()
-                layer.data = to_data(np.c_[nuclei["x"], nuclei["y"]])
-                if len(nuclei):
-                    layer.features = {"id": nuclei["id"].copy(), "class": names[numbers]}
-                    layer.size = np.where(
-                        ring, ring_sizes(nuclei, mpp), np.where(chosen, _CONFIRMED_DOT_UM, _DOT_UM) / mpp
-                    )
-                    layer.border_width = ring * np.where(chosen, 0.14, 0.06)
-                    layer.face_color, layer.border_color = faces, colors
-                if layer.mode == "select":
-                    layer.selected_data = set(np.flatnonzero(selected).tolist())
+        with self.filling(), internals.points_replaced(layer):
+            layer.selected_data = set()
+            layer.data = to_data(np.c_[nuclei["x"], nuclei["y"]])
+            if len(nuclei):
+                layer.features = {"id": nuclei["id"].copy(), "class": names[numbers]}
+                layer.size = np.where(ring, ring_sizes(nuclei, mpp), np.where(chosen, _CONFIRMED_DOT_UM, _DOT_UM) / mpp)
+                layer.border_width = ring * np.where(chosen, 0.14, 0.06)
+                layer.face_color, layer.border_color = faces, colors
+            if layer.mode == "select":
+                layer.selected_data = set(np.flatnonzero(selected).tolist())
 
     def _selected_in_layer(self, *_: Any) -> None:
         if not self._filling and self.layer.mode == "select":
             self.touch()
+
+    def _classify(self, nuclei: Nuclei, number: int) -> None:
+        self.session.save(lambda document: document.editor.classify([nuclei], number))
+
+    def _add(self, x: float, y: float) -> None:
+        self.session.save(lambda document: document.editor.add(x, y, self.session.current_class))
 
     def _save_edits(self) -> None:
         shown, layer, session = self._shown, self.layer, self.session
@@ -85,12 +88,11 @@ class CellPoints(EditableView):
         if len(gone := shown.take(np.delete(np.arange(len(shown)), there))):
             session.save(lambda document: document.editor.delete([gone]))
         for number in np.unique(classes[reclassed]).tolist():
-            group = kept.take(reclassed & (classes == number))
-            session.save(lambda document, group=group, number=number: document.editor.classify([group], number))
+            self._classify(kept.take(reclassed & (classes == number)), number)
         if (moved := shifts.any(1)).any():
             session.save(lambda document: document.editor.move(kept.take(moved), shifts[moved]))
         for x, y in np.delete(xy, here, axis=0).tolist():
-            session.save(lambda document, x=x, y=y: document.editor.add(x, y, session.current_class))
+            self._add(x, y)
         if layer.mode == "select" and set(picked.tolist()) != set(session.selection["id"].tolist()):
             session.select(self._shown.with_ids(picked))
         else:

@@ -50,10 +50,8 @@ class RegionShapes(EditableView):
 
     def show(self, stale: set[int] | None = None) -> None:
         """Bring the layer up to date, redrawing only the regions that differ and the shapes at `stale`."""
-        layer, wanted = self.layer, {r.id: r for r in self.document.regions if r.kind != RegionKind.REVIEWED}
-        gone = (stale or set()) | {
-            i for i, region in enumerate(self._shown) if not _same(region, wanted.get(region.id))
-        }
+        layer, wanted = self.layer, {r.id: r for r in region_editor.outlined(self.document.regions)}
+        gone = (stale or set()) | {i for i, region in enumerate(self._shown) if region != wanted.get(region.id)}
         kept = [region for index, region in enumerate(self._shown) if index not in gone]
         added = [wanted[key] for key in sorted(wanted.keys() - {region.id for region in kept})]
         if not gone and not added:
@@ -101,10 +99,6 @@ class RegionShapes(EditableView):
             summary = "Drew a region" if added else "Deleted an outline" if before else "Reshaped an outline"
             self.session.save(lambda document: region_editor.replace(document.case, summary, changes, added))
         self.show()
-
-
-def _same(region: Region, other: Region | None) -> bool:
-    return region is other or region == other
 
 
 def _area(points: np.ndarray, kind: str) -> shapely.Geometry:

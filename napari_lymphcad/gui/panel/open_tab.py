@@ -1,5 +1,6 @@
 """Open a slide, and check or give its pixel size."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from napari_lymphcad.case.journal import default_reader
 from napari_lymphcad.case.locate import data_folder
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.gui import dialogs
-from napari_lymphcad.gui.controls import PROBLEM_STYLE, button, column, main_button, row, text, tipped
+from napari_lymphcad.gui.controls import PROBLEM_STYLE, button, caption, column, main_button, row, text, tipped
 from napari_lymphcad.gui.tools import PAN, RULER
 from napari_lymphcad.gui.workspace import Workspace
 from napari_lymphcad.slide.calibration import GIVEN
@@ -62,7 +63,12 @@ class OpenTab(QWidget):
         notice = text("For research use. LymphCAD suggests; it does not diagnose.")
         self.setLayout(
             column(
-                self.open_button, self.sample_button, self._details, None, row(text("Your name"), self.reader), notice
+                self.open_button,
+                self.sample_button,
+                self._details,
+                None,
+                row(caption("Your name"), self.reader),
+                notice,
             )
         )
         self._session.opened.connect(self._show)
@@ -113,21 +119,13 @@ class OpenTab(QWidget):
             if bool(self.pixel_size.styleSheet()) != bool(request):
                 self.pixel_size.setStyleSheet(PROBLEM_STYLE if request else "")
             beside = document.slide.path and document.case.path.parent == document.slide.path.parent
-            self.case_place.setText(
-                f"Saved as you work, {'beside the slide' if beside else 'in'} {'' if beside else document.case.path.parent}".strip()
-                + "."
-            )
+            place = "beside the slide" if beside else f"in {document.case.path.parent}"
+            self.case_place.setText(f"Saved as you work, {place}.")
 
 
 def _number(typed: str) -> float:
-    """A decimal comma and a unit are accepted. "1,000" could be one or a thousand, so it is not."""
-    number = typed.strip().lower().removesuffix("m").removesuffix("u").removesuffix("µ").removesuffix("μ").strip()
-    whole, comma, rest = number.partition(",")
-    try:
-        if typed.strip().lower().endswith("m") and not typed.strip().lower().endswith(("um", "µm", "μm")):
-            raise ValueError
-        if comma and len(rest) == 3 and whole.strip("0"):
-            raise ValueError
-        return float(number.replace(",", "."))
-    except ValueError:
-        raise InputError(f"{typed!r} is not a clear number of µm. Write it like 0.25 or 1000.") from None
+    """A decimal comma and the unit are accepted. "1,250" could be one or a thousand, so it is not."""
+    match = re.fullmatch(r"\s*(?![1-9]\d{0,2},\d{3}(?!\d))(\d*[.,]?\d+)\s*([uµμ]m|microns?)?\s*", typed, re.IGNORECASE)
+    if not match:
+        raise InputError(f"{typed!r} is not a clear number of µm. Write it like 0.25 or 1000.")
+    return float(match[1].replace(",", "."))

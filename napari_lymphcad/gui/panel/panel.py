@@ -1,7 +1,7 @@
 """The panel itself: the slide and its counts above four tabs."""
 
 from napari import Viewer
-from qtpy.QtWidgets import QTabWidget
+from qtpy.QtWidgets import QTabWidget, QWidget
 
 from napari_lymphcad.gui.controls import PROBLEM_STYLE, column, scrolling, text, tipped
 from napari_lymphcad.gui.dock import Dock, Status
@@ -22,7 +22,7 @@ class Panel(Dock):
         self.tabs = QTabWidget()
         self.tabs.tabBar().setExpanding(True)
         self.tabs.setUsesScrollButtons(False)
-        pages = [
+        pages: list[tuple[str, QWidget, str]] = [
             ("1 Open", self.open_tab, "Open a slide and check its pixel size."),
             ("2 Analyze", self.analyze_tab, "Find nuclei, follicles and centroblasts."),
             ("3 Review", self.review_tab, "Correct the results. Every correction is saved at once."),

@@ -37,16 +37,20 @@ class ReviewTab(QWidget):
         self.overview = OverviewMap(workspace)
         self.details = tipped(text(), "The nucleus under the pointer, or else what is selected.")
         self.details.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.details.setFixedHeight(self.overview.height())
-        general = [self.commands[command.title] for command in commands.COMMANDS if command is not commands.REVIEWED]
+        self.details.setFixedHeight(self.overview.height() + 28)
+        general = [
+            self.commands[command.title]
+            for command in commands.COMMANDS
+            if command not in (commands.RERUN, commands.REVIEWED)
+        ]
         self.setLayout(
             column(
                 text("Nuclei", bold=True),
                 _grid([self.tools[tool.title] for tool in NUCLEUS_TOOLS]),
                 row(self.classes, self.new_class, self.edit_class),
                 text("Follicles and regions", bold=True),
-                _grid([*(self.tools[tool.title] for tool in REGION_TOOLS), self.commands[commands.REVIEWED.title]]),
-                row(self.overview, self.details),
+                _grid([*(self.tools[tool.title] for tool in REGION_TOOLS), self.commands[commands.RERUN.title]]),
+                row(column(self.overview, self.commands[commands.REVIEWED.title]), self.details),
                 None,
                 _grid(general),
             )
@@ -107,11 +111,13 @@ class ReviewTab(QWidget):
             self.details.setText(describe_region(session.selected_region, document.frame.mpp, document.notes))
         elif overlays.nuclei.box.area:
             self.details.setText(
-                "Yellow rings are centroblasts: thin if suggested, bold once confirmed.\n\nPoint at a nucleus for its measurements."
+                "Yellow rings are centroblasts: thin if suggested, bold once confirmed.\n\n"
+                "Point at a nucleus for its measurements."
             )
         else:
             self.details.setText(
-                "Green outlines are follicle centers. A yellow glow shows where centroblasts are dense.\n\nZoom to 20× to see single nuclei."
+                "Green outlines are follicle centers. A yellow glow shows where centroblasts are dense.\n\n"
+                "Zoom to 20× to see single nuclei."
             )
 
 

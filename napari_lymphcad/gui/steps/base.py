@@ -18,7 +18,7 @@ from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.core.methods import Step
 from napari_lymphcad.gui import internals
 from napari_lymphcad.gui.adoption import adopt, is_rgb_image
-from napari_lymphcad.gui.controls import button, choice, column, main_button, row, scrolling, text, tipped
+from napari_lymphcad.gui.controls import button, caption, choice, column, main_button, row, scrolling, text, tipped
 from napari_lymphcad.gui.dock import Dock, Status
 from napari_lymphcad.gui.frame import Frame
 from napari_lymphcad.gui.session import Document
@@ -56,9 +56,17 @@ class StepWidget(Dock):
         self.draw = button("Draw", DRAW_REGION.help, self._draw)
         self.apply_button = main_button("Apply", "Run this step. Your corrections are kept.", self._apply)
         self.status, body = Status(session), QWidget()
-        body.setLayout(column(row(text("Image"), self.image), *self.forms.values(), *self.extras(), self.note, None))
+        body.setLayout(
+            column(row(self.back_button(), self.image), *self.forms.values(), *self.extras(), self.note, None)
+        )
         self.setLayout(
-            column(scrolling(body), row(self.previewing, self.where, self.draw), self.apply_button, self.status)
+            column(
+                scrolling(body),
+                self.previewing,
+                row(caption("Apply to"), self.where, self.draw),
+                self.apply_button,
+                self.status,
+            )
         )
         self.layout().setContentsMargins(4, 2, 4, 2)
         self.layout().setStretch(0, 1)
@@ -149,8 +157,11 @@ class StepWidget(Dock):
     def _choose_image(self, index: int) -> None:
         adopt(self.session, self._images()[index])
 
-    def _draw(self) -> None:
+    def use_drawn_region(self) -> None:
         self.where.setCurrentIndex(1)
+
+    def _draw(self) -> None:
+        self.use_drawn_region()
         self.session.select()
         self.workspace.choose(DRAW_REGION)
 

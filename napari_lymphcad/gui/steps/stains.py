@@ -15,7 +15,7 @@ from napari_lymphcad.core.arrays import Floats, Rgb
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.polygons import box_of, rasterize
 from napari_lymphcad.core.progress import Job, Progress
-from napari_lymphcad.gui.controls import button, choice, row, text
+from napari_lymphcad.gui.controls import button, caption, choice, row, text
 from napari_lymphcad.gui.pyramid import layer_data
 from napari_lymphcad.gui.session import Document
 from napari_lymphcad.gui.steps.base import StepWidget
@@ -40,7 +40,7 @@ class Deconvolution(StepWidget):
             )
             for name, title in _PICKS.items()
         }
-        return [row(text("Show"), self.shown), text("Pick from the drawn region:"), row(*self.picks.values())]
+        return [row(caption("Show"), self.shown), text("Pick from the drawn region:"), row(*self.picks.values())]
 
     def computation(self, previews: Previews, recipe: Recipe) -> Callable[[], Any]:
         return partial(previews.stains, recipe)

@@ -66,7 +66,7 @@ class Thresholding(StepWidget):
                 layer = Labels(
                     mask, name="Threshold mask", colormap=OUTLINE_COLORS, opacity=0.5, **document.frame.placement(box)
                 )
-                layer.metadata |= {"box": box, "region": region}
+                layer.metadata.update(box=box, region=region)
                 self.workspace.add_working_layer(MASK_LAYER, layer)
             session.tell(
                 "Paint on the mask if you like. Watershed splitting then saves it as nuclei."

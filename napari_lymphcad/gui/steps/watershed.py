@@ -15,7 +15,7 @@ from napari_lymphcad.core.pixels import as_labels
 from napari_lymphcad.core.polygons import rasterize
 from napari_lymphcad.core.progress import Job, Progress
 from napari_lymphcad.gui.adoption import microns_per_pixel
-from napari_lymphcad.gui.controls import choice, row, text
+from napari_lymphcad.gui.controls import caption, choice, row
 from napari_lymphcad.gui.frame import Frame
 from napari_lymphcad.gui.session import Document
 from napari_lymphcad.gui.steps.base import StepWidget, list_layers
@@ -37,7 +37,7 @@ class Watershed(StepWidget):
         )
         self.source.activated.connect(self.preview_again)
         self._layers: list[Labels] = []
-        return [row(text("Split"), self.source)]
+        return [row(caption("Split"), self.source)]
 
     def list_sources(self) -> None:
         super().list_sources()

@@ -1,0 +1,22 @@
+"""Compile the loops that panning and editing need while the user is still choosing a slide."""
+
+import threading
+from functools import cache
+
+import numpy as np
+
+from napari_lymphcad.gui.internals import inner_edges
+from napari_lymphcad.measure.extract import extract_nuclei
+from napari_lymphcad.stains.density import Stains
+
+
+@cache
+def warm_up_soon() -> None:
+    threading.Thread(target=_warm_up, name="lymphcad-warm-up").start()
+
+
+def _warm_up() -> None:
+    labels = np.ones((4, 4), np.int32)
+    inner_edges(labels, 0, 0, 1, labels.copy())
+    nuclei = extract_nuclei(np.zeros((4, 4, 3), np.uint8), labels, mpp=1, stains=Stains())
+    nuclei.duplicates_of(nuclei)
