@@ -1,0 +1,38 @@
+import cv2
+import numpy as np
+import pytest
+
+import napari_lymphcad as lc
+from napari_lymphcad.nuclei.split import SplitSettings, distance_watershed
+from tests.helpers import PINK, PURPLE
+
+
+def test_touching_discs_are_parted_and_an_oval_is_not():
+    mask = np.zeros((60, 200), np.uint8)
+    for x in (30, 51, 72):
+        cv2.circle(mask, (x, 30), 12, 1, -1)
+    cv2.ellipse(mask, (150, 30), (26, 13), 20, 0, 360, 1, -1)
+    labels = distance_watershed(mask > 0, 0.25, None, SplitSettings())
+    assert sorted(labels[30, [30, 51, 72, 150]]) == [1, 2, 3, 4] == np.unique(labels)[1:].tolist()
+    assert np.array_equal(labels > 0, mask > 0)
+
+
+def test_labels_that_touch_stay_apart():
+    given = np.zeros((50, 60), np.int32)
+    given[10:40, 10:30], given[10:40, 30:50] = 7, 90_000
+    labels = distance_watershed(given, 0.25, None, SplitSettings())
+    assert len(np.unique(np.c_[given.ravel(), labels.ravel()], axis=0)) == 3 == len(np.unique(labels))
+
+
+@pytest.mark.parametrize("mpp", [0.25, 0.5])
+def test_a_pale_nucleus_is_one_filled_object_and_not_a_ring(mpp):
+    rgb = np.full((240, 240, 3), PINK, np.uint8)
+    for x in range(30, 240, 45):
+        cv2.circle(rgb, (x, 30), 11, PURPLE, -1)
+    cv2.circle(rgb, (120, 140), 22, (225, 205, 232), -1)
+    cv2.circle(rgb, (120, 140), 22, PURPLE, 4)
+    rgb = cv2.resize(rgb, None, fx=0.25 / mpp, fy=0.25 / mpp, interpolation=cv2.INTER_AREA)
+    labels = lc.segment_nuclei(rgb, mpp, "watershed")
+    middle = labels[round(35 / mpp), round(30 / mpp)]
+    assert labels.max() == 6
+    assert (labels == middle).sum() * mpp**2 == pytest.approx(np.pi * 6**2, rel=0.15)
