@@ -41,8 +41,9 @@ def case_of(slide: Slide, path: Path | None = None) -> Case:
 def open_case(path: str | os.PathLike[str]) -> Case:
     """Reopen a case from its own file, or from its slide's. The slide need not be at hand."""
     path = Path(path).expanduser().absolute()
-    if path.suffix.lower() != SUFFIX:
-        with contextlib.suppress(SlideError), open_slide(path) as slide:
+    is_case = path.suffix.lower() == SUFFIX
+    if not (is_case and path.exists()):  # the case that would be beside a slide may have been made elsewhere
+        with contextlib.suppress(SlideError), open_slide(path.with_suffix("") if is_case else path) as slide:
             if not existing_case(slide):
                 raise CaseError(f"{slide.name} has no case yet. Make one with `lymphcad analyze`.")
             return case_of(slide)
@@ -116,7 +117,7 @@ def _new_case(slide: Slide, path: Path | None) -> Path:
     for place in [path] if path else _places(slide):
         try:
             place.parent.mkdir(parents=True, exist_ok=True)
-            if not place.parent.stat().st_mode & 0o222:  # read-only also for administrators
+            if not path and not place.parent.stat().st_mode & 0o222:  # read-only also for administrators
                 raise PermissionError(0, "the folder is read-only")
             database.create(place, meta)
             return place

@@ -8,7 +8,17 @@ from collections.abc import Callable, Mapping
 
 from qtpy.QtCore import QEvent, QObject, Qt, Signal
 from qtpy.QtGui import QKeyEvent
-from qtpy.QtWidgets import QAbstractSpinBox, QApplication, QDialog, QLineEdit, QMenu, QPlainTextEdit, QTextEdit, QWidget
+from qtpy.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
+    QDialog,
+    QLineEdit,
+    QListView,
+    QMenu,
+    QPlainTextEdit,
+    QTextEdit,
+    QWidget,
+)
 
 _NAMES = {
     Qt.Key.Key_Escape: "Esc",
@@ -57,6 +67,8 @@ class Keys(QObject):
         name, kind = key_name(event), event.type()
         if name == "Space" and kind != QEvent.Type.ShortcutOverride and not event.isAutoRepeat():
             self.space_held.emit(kind == QEvent.Type.KeyPress)
+        if name == "Del" and isinstance(watched, QListView):  # in the layer list it deletes the layer
+            return False
         if (action := self._bindings().get(name)) is None:
             return False
         if kind == QEvent.Type.KeyPress and (not event.isAutoRepeat() or name.startswith("Ctrl")):

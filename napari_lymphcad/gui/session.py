@@ -8,7 +8,8 @@ from pathlib import Path
 from napari import Viewer
 from napari.layers import Image
 from napari.utils.notifications import show_error
-from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtCore import QObject, Qt, QTimer, Signal
+from qtpy.QtWidgets import QApplication
 
 from napari_lymphcad.case.case import Case
 from napari_lymphcad.case.objects import CENTROBLAST, CellClass, Change, Counts, Region
@@ -17,7 +18,7 @@ from napari_lymphcad.core.errors import InputError, LymphCADError, UncalibratedS
 from napari_lymphcad.core.progress import Job, Progress
 from napari_lymphcad.gui.frame import Frame
 from napari_lymphcad.gui.jobs import Background, JobRunner
-from napari_lymphcad.gui.pyramid import layer_data
+from napari_lymphcad.gui.pyramid import layer_data, slide_in
 from napari_lymphcad.measure.nuclei import Nuclei
 from napari_lymphcad.slide.slide import Slide
 from napari_lymphcad.workflows.analysis import run_analysis
@@ -138,7 +139,7 @@ class Session(QObject):
             self.closing.emit()
             self.document, self.current_class = None, CENTROBLAST
             self.select()
-            if document.slide.path and document.layer in self.viewer.layers:
+            if slide_in(document.layer) and document.layer in self.viewer.layers:  # a user's own layer stays
                 self.viewer.layers.remove(document.layer)
             document.case.close()
             self.opened.emit()
@@ -194,6 +195,9 @@ class Session(QObject):
             self.announce(Change("", self.document.case.box, True))
 
     def look_for_other_writers(self) -> None:
+        # An edit under way rests on what was shown when it began, so the case must be left to refuse it.
+        if QApplication.activeModalWidget() or QApplication.mouseButtons() != Qt.MouseButton.NoButton:
+            return
         with self.guarded(quietly=True):
             if self.document and self.document.case.changed_elsewhere():
                 self.refresh()

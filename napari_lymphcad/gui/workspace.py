@@ -128,7 +128,14 @@ class Workspace(QObject):
         if chosen := slides or (images if idle else []):
             adopt(self.session, chosen[-1])
 
+    def _pixels_replaced(self, event: Any) -> None:
+        """Other pixels are another slide, with a case of their own."""
+        self.session.close()
+        self._arrived.append(event.source)
+        self._adoption.start()
+
     def _closing(self) -> None:
+        self.session.require().layer.events.data.disconnect(self._pixels_replaced)
         self.gestures.reset()
         self.hovered = Nuclei.joined()
         while self.working_layers:
@@ -141,6 +148,7 @@ class Workspace(QObject):
     def _opened(self) -> None:
         if document := self.session.document:
             self.overlays = overlays = Overlays(self.session, document)
+            document.layer.events.data.connect(self._pixels_replaced)
             overlays.nuclei.contents_changed.connect(self._hover)
             overlays.moved.connect(self.moved)
             overlays.moved.connect(self.gestures.update)

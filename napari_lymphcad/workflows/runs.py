@@ -102,8 +102,12 @@ def caveats(case: Case) -> list[str]:
         notes.append("The last analysis has not finished. Run it again to resume.")
     if mpp and mpp > COARSEST_MPP_FOR_NUCLEI:
         notes.append(f"At {mpp:g} µm per pixel nuclei cannot be resolved, so only follicles were found.")
-    elif mpp and not Yardstick.of(case, mpp).lymphocyte.measured_on and case.counts().nuclei:
-        notes.append("Too few small lymphocytes to measure: centroblasts were judged against a usual size.")
+    elif mpp:
+        yardstick = Yardstick.of(case, mpp)
+        if yardstick.stains.is_fallback:
+            notes.append(yardstick.stains.note)
+        if not yardstick.lymphocyte.measured_on and case.counts().nuclei:
+            notes.append("Too few small lymphocytes to measure: centroblasts were judged against a usual size.")
     return notes
 
 

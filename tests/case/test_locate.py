@@ -42,8 +42,9 @@ def test_a_case_refuses_another_slide(discs, case, tmp_path):
 def test_a_case_made_elsewhere_is_found_again(tmp_path):
     path = write_tiff(tmp_path / "a.tif", disc_image(200, 200))
     case_of(lc.open_slide(path), tmp_path / "cases" / "mine.lymphcad").close()
-    with lc.open_case(path) as case:
-        assert case.path == tmp_path / "cases" / "mine.lymphcad"
+    for name in (path, f"{path}.lymphcad"):
+        with lc.open_case(name) as case:
+            assert case.path == tmp_path / "cases" / "mine.lymphcad"
 
 
 def test_a_read_only_folder_or_no_file_puts_the_case_in_the_data_folder(tmp_path, home):

@@ -128,3 +128,16 @@ def test_a_layer_without_a_pixel_size_is_never_guessed(user):
     user.settle()
     apply(user, widget)
     assert "pixel size is unknown" in widget.status.message.text()
+
+
+def test_another_image_or_other_pixels_get_a_case_of_their_own(on_layer):
+    first, widget = on_layer.case.path, on_layer.workspace.show_dock("Nuclei")
+    second = on_layer.viewer.add_image(disc_image(300, 300), name="second", scale=(0.25, 0.25), units=("um", "um"))
+    on_layer.settle()
+    assert on_layer.case.path == first
+    QTest.keyClick(widget.image, Qt.Key.Key_Down)
+    on_layer.settle()
+    assert (on_layer.session.document.layer, "plain" in on_layer.viewer.layers) == (second, True)
+    second.data = disc_image(200, 300)
+    on_layer.settle()
+    assert on_layer.case.box.width == 200

@@ -12,6 +12,7 @@ from napari_lymphcad.core.box import Box
 from napari_lymphcad.gui.commands import COMMANDS, key_rows
 from napari_lymphcad.gui.tools import TOOLS
 from napari_lymphcad.workflows.nucleus_editor import NucleusEditor
+from napari_lymphcad.workflows.runs import Request
 from tests.helpers import BLASTS, SITES, square, state
 
 LAYERS = ["discs.tif", "Follicles and regions", "Nuclei", "Cells"]
@@ -358,3 +359,24 @@ def test_another_windows_edit_appears_and_is_not_overwritten(reviewer, discs):
 def test_the_manual_lists_todays_keys():
     manual = (Path(__file__).parents[2] / "docs" / "viewer.md").read_text("utf-8")
     assert [row for row in key_rows() if " | ".join(row) not in manual] == []
+
+
+def test_a_polygon_left_unfinished_does_not_hold_the_window(reviewer):
+    reviewer.key("G")
+    reviewer.drag((352, 416))
+    reviewer.drag((372, 416))
+    reviewer.key("Esc")
+    reviewer.look(1800, 1400)
+    assert reviewer.overlays.nuclei.box.holds(1800, 1400)
+
+
+def test_a_correction_made_during_analysis_is_kept(reviewer):
+    def correct(progress):
+        if progress.saved and not reviewer.session.document.undo:
+            reviewer.session.attempt(lambda document: document.editor.delete([reviewer.at(2048, 1664)]))
+
+    reviewer.session.jobs.progressed.connect(correct)
+    reviewer.session.analyze(Request())
+    reviewer.wait_for_job()
+    assert (len(reviewer.at(2048, 1664)), reviewer.case.counts().nuclei) == (0, len(SITES) - 1)
+    assert shows_the_case(reviewer)

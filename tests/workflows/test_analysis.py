@@ -131,7 +131,8 @@ def test_an_unknown_pixel_size_is_asked_for_once(tmp_path):
 def test_a_lone_nucleus_on_glass_is_found_and_bare_glass_has_none(tmp_path):
     rgb = np.full((1500, 1700, 3), 244, np.uint8)
     with lc.analyze(write_tiff(tmp_path / "glass.tif", rgb)) as case:
-        assert (any(case.counts()), caveats(case)) == (False, [])
+        assert not any(case.counts())
+        assert caveats(case) == ["Too little stained tissue to estimate from: using the standard H&E vectors."]
     rgb[1200:1250, 600:650] = disc_image(90, 90)[40:, 40:]
     with lc.analyze(write_tiff(tmp_path / "one.tif", rgb)) as case:
         assert case.counts().nuclei == 1

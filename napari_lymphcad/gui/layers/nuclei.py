@@ -13,10 +13,14 @@ from napari_lymphcad.gui.session import Document, Session
 from napari_lymphcad.measure.nuclei import Nuclei
 
 _NOWHERE = Box(0, 0, 0, 0)
-_CLEAR = (0, 0, 0, 0)
-OUTLINE_COLORS = CyclicLabelColormap([_CLEAR, "#56d4ff", "#56d4ff"])
-FILL_COLORS = CyclicLabelColormap([_CLEAR, "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#e69f00", "#ffffff", "#d55e00"])
+OUTLINE_COLOR = "#56d4ff"
+_FILL_COLORS = ["#56b4e9", "#009e73", "#f0e442", "#0072b2", "#e69f00", "#ffffff", "#d55e00"]
 """Okabe and Ito's palette, to tell neighbors apart."""
+
+
+def label_colors(*colors: str) -> CyclicLabelColormap:
+    """A new one for each layer, because napari keeps the layer's selected label in it."""
+    return CyclicLabelColormap([(0, 0, 0, 0), *colors, *colors])
 
 
 class NucleiWindow(EditableView):
@@ -51,7 +55,7 @@ class NucleiWindow(EditableView):
 
     def set_filled(self, filled: bool) -> None:
         with self.filling():
-            self.layer.colormap = FILL_COLORS if filled else OUTLINE_COLORS
+            self.layer.colormap = label_colors(*_FILL_COLORS) if filled else label_colors(OUTLINE_COLOR)
             self.layer.contour = 0 if filled else 1 + ((self.document.frame.mpp or 1) < 0.2)
             self.layer.opacity = 0.5 if filled else 0.9
 

@@ -7,7 +7,6 @@ import numpy as np
 import shapely
 from napari import Viewer
 from napari.layers import Labels, Layer
-from napari.utils import CyclicLabelColormap
 from qtpy.QtCore import QTimer
 from qtpy.QtGui import QHideEvent, QShowEvent
 from qtpy.QtWidgets import QCheckBox, QComboBox, QDockWidget, QLayout, QWidget
@@ -21,13 +20,14 @@ from napari_lymphcad.gui.adoption import adopt, is_rgb_image
 from napari_lymphcad.gui.controls import button, caption, choice, column, main_button, row, scrolling, text, tipped
 from napari_lymphcad.gui.dock import Dock, Status
 from napari_lymphcad.gui.frame import Frame
+from napari_lymphcad.gui.layers.nuclei import label_colors
 from napari_lymphcad.gui.session import Document
 from napari_lymphcad.gui.steps.form import StepForm
 from napari_lymphcad.gui.tools import DRAW_REGION
 from napari_lymphcad.workflows.previews import Previews
 from napari_lymphcad.workflows.recipe import Recipe
 
-_PREVIEW_COLORS = CyclicLabelColormap([(0, 0, 0, 0), "#00e5a0", "#00e5a0"])
+_PREVIEW_COLOR = "#00e5a0"
 
 
 def list_layers(box: QComboBox, layers: Sequence[Layer], chosen: Layer | None, first: Sequence[str] = ()) -> None:
@@ -109,7 +109,10 @@ class StepWidget(Dock):
         downsample = (box.height / labels.shape[0], box.width / labels.shape[1])
         if self.preview_layer is None:
             layer = Labels(
-                labels, colormap=_PREVIEW_COLORS, opacity=1 if contour else 0.55, **frame.placement(box, downsample)
+                labels,
+                colormap=label_colors(_PREVIEW_COLOR),
+                opacity=1 if contour else 0.55,
+                **frame.placement(box, downsample),
             )
             internals.speed_up_contours(layer)
             layer.contour, layer.editable = contour, False
@@ -168,11 +171,11 @@ class StepWidget(Dock):
     def _apply(self) -> None:
         with self.session.guarded():
             region = self.region() if self.where.currentIndex() else None
-            self.previewing.setChecked(False)
             self.end_preview()
             if self.workspace.overlays:
                 self.workspace.overlays.restore()
             self.apply(region)
+            self.previewing.setChecked(False)
 
     def _resume_preview(self) -> None:
         if self._in_front and not self.session.jobs.running:

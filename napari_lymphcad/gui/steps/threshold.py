@@ -13,7 +13,7 @@ from napari_lymphcad.core.arrays import Doubles, Floats, Mask
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.polygons import box_of
 from napari_lymphcad.gui.controls import text, tipped
-from napari_lymphcad.gui.layers.nuclei import OUTLINE_COLORS
+from napari_lymphcad.gui.layers.nuclei import OUTLINE_COLOR, label_colors
 from napari_lymphcad.gui.plots import Histogram
 from napari_lymphcad.gui.session import Document
 from napari_lymphcad.gui.steps.base import StepWidget
@@ -64,7 +64,11 @@ class Thresholding(StepWidget):
         def add_layer(complete: bool) -> None:
             if complete:
                 layer = Labels(
-                    mask, name="Threshold mask", colormap=OUTLINE_COLORS, opacity=0.5, **document.frame.placement(box)
+                    mask,
+                    name="Threshold mask",
+                    colormap=label_colors(OUTLINE_COLOR),
+                    opacity=0.5,
+                    **document.frame.placement(box),
                 )
                 layer.metadata.update(box=box, region=region)
                 self.workspace.add_working_layer(MASK_LAYER, layer)
