@@ -87,7 +87,7 @@ def gather_nuclei(maps: Floats, *, cut: float, smallest_px: int, confidence: flo
     peaks, votes = np.full(logit.shape, -1, np.int32), np.zeros(logit.shape, np.float32)
     _vote(logit, maps[1], maps[2], cut, peaks, votes)
     # Whole-number weights keep the sums exact, so ties break the same way in every tile.
-    weights = np.array([1, 4, 6, 4, 1], np.float32)
+    weights = np.array([1, 6, 15, 20, 15, 6, 1], np.float32)
     scratch = np.full(logit.size, -1, np.int32)
     climb(peaks, cv2.sepFilter2D(votes, -1, weights, weights), scratch)
     labels = np.zeros(logit.shape, np.int32)

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_lymphcad.core.arrays import Doubles, Floats, Rgb
 from napari_lymphcad.core.errors import InputError
+from napari_lymphcad.core.jit import kernel
 
 Vector: TypeAlias = tuple[float, float, float]
 
@@ -45,7 +46,9 @@ class Stains:
 
     def table(self) -> Floats:
         """(channel, value, stain): what each channel's value adds to each stain."""
-        return (_densities(self.white).T[..., None] * np.linalg.inv(self.vectors)[:, None]).astype(np.float32)
+        return (_densities(self.white).T[..., None] * np.linalg.inv(self.vectors)[:, None]).astype(
+            np.float32, order="C"
+        )
 
 
 def _densities(white: Vector) -> Floats:
@@ -59,5 +62,14 @@ def optical_density(rgb: Rgb, white: Vector = WHITE) -> Floats:
 
 def separate(rgb: Rgb, stains: Stains) -> Floats:
     """(H, W, 3) optical density of each stain. Values are not clipped, so the stains add up to the image."""
-    density = optical_density(rgb, stains.white)
-    return np.asarray(cv2.transform(density, np.linalg.inv(stains.vectors).T, density))
+    out = np.empty(rgb.shape, np.float32)
+    _look_up(rgb.reshape(-1), stains.table(), out.reshape(-1))
+    return out
+
+
+@kernel
+def _look_up(values: Rgb, table: Floats, out: Floats) -> None:
+    for pixel in range(len(values) // 3):
+        red, green, blue = values[3 * pixel], values[3 * pixel + 1], values[3 * pixel + 2]
+        for stain in range(3):
+            out[3 * pixel + stain] = table[0, red, stain] + table[1, green, stain] + table[2, blue, stain]
