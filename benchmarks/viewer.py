@@ -26,14 +26,15 @@ from napari_lymphcad.gui.launch import show_panel
 from napari_lymphcad.gui.workspace import Workspace
 from napari_lymphcad.workflows.opening import open_slide_and_case
 
-SLIDERS = {
-    "Color deconvolution": ("stains", "estimated", "outlier_percent"),
-    "Nuclei": ("nuclei", "network", "certainty"),
-    "Thresholding": ("threshold", "adaptive", "strictness"),
-    "Watershed splitting": ("split", "distance", "neck_um"),
-    "Follicle segmentation": ("follicles", "clustering", "smoothing_um"),
-    "Centroblast classification": ("centroblasts", "criteria", "size_ratio"),
-}
+SLIDERS = [
+    ("Follicle segmentation", 1, "follicles", "clustering", "smoothing_um"),
+    ("Color deconvolution", 20, "stains", "estimated", "outlier_percent"),
+    ("Nuclei", 20, "nuclei", "network", "certainty"),
+    ("Thresholding", 20, "threshold", "adaptive", "strictness"),
+    ("Watershed splitting", 20, "split", "distance", "neck_um"),
+    ("Follicle segmentation", 4, "follicles", "clustering", "smoothing_um"),
+    ("Centroblast classification", 20, "centroblasts", "criteria", "size_ratio"),
+]
 _HOUR_ROUNDS = 720
 """A pan, two edits and an undo every five seconds."""
 
@@ -74,11 +75,11 @@ def review(workspace: Workspace, rounds: int, magnification: int, seed: int = 0)
 
 def previews(workspace: Workspace) -> None:
     frame = workspace.session.require().frame
-    for name, (step, method, setting) in SLIDERS.items():
-        frame.magnify(4 if step == "follicles" else 20)
+    for name, magnification, step, method, setting in SLIDERS:
+        frame.magnify(magnification)
         frame.look_at(8050, 3050)
         widget, loop, times = workspace.show_dock(name), QEventLoop(), []
-        slider, show = widget.forms[step].pages[method][setting], widget.show_result
+        slider, show = widget.forms[step].pages[method].controls[setting], widget.show_result
         widget.show_result = lambda *result, show=show, loop=loop: (show(*result), loop.quit())
         loop.exec()
         for _ in range(7):
@@ -86,7 +87,8 @@ def previews(workspace: Workspace) -> None:
             started, slider.value = time.perf_counter(), slider.value + slider.step
             loop.exec()
             times.append(time.perf_counter() - started)
-        row(f"Preview: {name}", 1000 * float(np.median(times)), 1000 * max(times))
+        del widget.show_result
+        row(f"{name} at {magnification}×", 1000 * float(np.median(times)), 1000 * max(times))
 
 
 def main(folder: Path) -> None:

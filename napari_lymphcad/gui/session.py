@@ -91,6 +91,8 @@ class Session(QObject):
         self.selection, self.current_class = Nuclei.joined(), CENTROBLAST
         self.selected_region: Region | None = None
         self.reader = ""
+        self.shows_nuclei = False
+        """Whether the view is close enough for single nuclei."""
         self.jobs, self.previews = JobRunner(self), Background(self)
         self.jobs.progressed.connect(self._progressed)
         self.jobs.failed.connect(self._job_failed)

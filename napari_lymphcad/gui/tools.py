@@ -15,6 +15,8 @@ from napari_lymphcad.gui.session import Session
 from napari_lymphcad.measure.nuclei import Nuclei
 from napari_lymphcad.workflows import region_editor
 
+ZOOM_IN = "Zoom in to 20× or more to edit single nuclei."
+
 Act = Callable[[Session, Doubles], Change | None]
 """Takes the path of the mouse in slide pixels; a click is a path of one point."""
 
@@ -35,11 +37,14 @@ class Tool:
 
 def _nuclei_at(session: Session, path: Doubles) -> Iterable[Nuclei]:
     editor = session.require().editor
+    if len(path) == 1 and not session.shows_nuclei:
+        raise InputError(ZOOM_IN)
     return [editor.at(*path[0])] if len(path) == 1 else editor.within(enclosed(path))
 
 
 def select(session: Session, path: Doubles) -> None:
-    nuclei = Nuclei.joined(batch.compact() for batch in _nuclei_at(session, path))
+    batches = _nuclei_at(session, path) if len(path) > 1 or session.shows_nuclei else []
+    nuclei = Nuclei.joined(batch.compact() for batch in batches)
     is_click = len(path) == 1 and not len(nuclei)
     session.select(
         nuclei,

@@ -18,12 +18,11 @@ from napari_lymphcad.gui.keys import Keys
 from napari_lymphcad.gui.layers.overlays import Overlays
 from napari_lymphcad.gui.pyramid import slide_in
 from napari_lymphcad.gui.session import Session
-from napari_lymphcad.gui.tools import PAN, TOOLS, Tool, select
+from napari_lymphcad.gui.tools import PAN, TOOLS, ZOOM_IN, Tool, select
 from napari_lymphcad.gui.warmup import warm_up_soon
 from napari_lymphcad.measure.nuclei import Nuclei
 
 PLUGIN, PANEL = "napari-lymphcad", "LymphCAD"
-_ZOOM_IN = "Zoom in to 20× or more to edit single nuclei."
 
 
 class Workspace(QObject):
@@ -179,7 +178,7 @@ class Workspace(QObject):
         self.gestures.reset()
         self._set_tool(tool)
         self.canvas.setFocus()
-        self.session.tell(_ZOOM_IN if tool.needs_nuclei and not overlays.nuclei.box.area else tool.help)
+        self.session.tell(ZOOM_IN if tool.needs_nuclei and not self.session.shows_nuclei else tool.help)
 
     def _set_tool(self, tool: Tool | None) -> None:
         self.tool = tool
@@ -191,6 +190,8 @@ class Workspace(QObject):
     def _follow_napari(self, *_: Any) -> None:
         """The user may take one of napari's tools from its own buttons."""
         layer, overlays = self.viewer.layers.selection.active, self.overlays
+        if overlays and layer in overlays.layers:
+            layer.help = self.viewer.help = ""  # it names napari's keys, which are ours here
         if overlays and layer is not None and layer.mode != "pan_zoom":
             ours = (tool for tool in TOOLS if tool.mode == layer.mode and getattr(overlays, tool.layer).layer is layer)
             self._set_tool(next(ours, None))
@@ -200,8 +201,8 @@ class Workspace(QObject):
     def _use(self, tool: Tool, path: Doubles) -> None:
         if not self.session.require().frame.is_upright:
             self.session.told.emit("The view is turned or in 3D. Put it back to use the tools.", True)
-        elif tool.needs_nuclei and not (self.overlays and self.overlays.nuclei.box.area):
-            self.session.told.emit(_ZOOM_IN, True)
+        elif tool.needs_nuclei and not self.session.shows_nuclei:
+            self.session.told.emit(ZOOM_IN, True)
         else:
             self.session.attempt(lambda document: (tool.act or select)(self.session, path))
 

@@ -140,7 +140,9 @@ class WatershedSegmenter:
         return math.ceil((self.cutoff.window_um / 2 + 32) / self.facts.mpp)
 
     def __call__(self, rgb: Rgb) -> Labels:
-        stain, mask = self.foreground(rgb)
+        return self.split(*self.foreground(rgb))
+
+    def split(self, stain: Floats, mask: Mask) -> Labels:
         return SPLIT.run(mask, self.facts.mpp, stain, settings=self.facts.split)
 
     def foreground(self, rgb: Rgb) -> tuple[Floats, Mask]:

@@ -131,9 +131,9 @@ class Analyzer:
             if tile.clipped(box).holds(outline.centroid.x, outline.centroid.y)
         ]
 
-    def follicles_around(self, box: Box, recipe: Recipe) -> list[shapely.Polygon]:
+    def follicles_around(self, box: Box, recipe: Recipe, margin_um: float = 0.6 * LARGEST_UM) -> list[shapely.Polygon]:
         """The follicles in and near a box, found in one piece."""
-        outer = box.padded(round(0.6 * LARGEST_UM / self.mpp)).clipped(self.slide.box)
+        outer = box.padded(round(margin_um / self.mpp)).clipped(self.slide.box)
         rgb = self.remembered(
             "low power", outer, lambda: without_unscanned(self.slide.read_reduced(outer, self._low_power))
         )

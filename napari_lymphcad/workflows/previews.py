@@ -23,7 +23,7 @@ from napari_lymphcad.workflows.runs import Yardstick
 
 _NUCLEI_PIXELS = 800_000
 """A wider view is previewed in its middle only."""
-_FOLLICLES_UM = 8000
+_FOLLICLES_UM, _FOLLICLE_MARGIN_UM = 8000, 450
 _CALLS_PIXELS = 30_000_000
 
 
@@ -76,12 +76,16 @@ class Previews:
         if isinstance(segmenter, NetworkSegmenter):
             maps = self.analyzer.remembered("maps", outer, lambda: segmenter.maps(rgb))
             labels = segmenter.labels(maps, outer.height, outer.width)
+        elif isinstance(segmenter, WatershedSegmenter):
+            depends_on = (outer, segmenter.cutoff, segmenter.facts.stains, segmenter.facts.clean)
+            labels = segmenter.split(*self.analyzer.remembered("mask", depends_on, lambda: segmenter.foreground(rgb)))
         else:
             labels = segmenter(rgb)
         return box, np.ascontiguousarray(labels[box.within(outer)])
 
     def follicles(self, recipe: Recipe) -> list[shapely.Polygon]:
-        return self.analyzer.follicles_around(self.middle(round((_FOLLICLES_UM / self.analyzer.mpp) ** 2)), recipe)
+        box = self.middle(round((_FOLLICLES_UM / self.analyzer.mpp) ** 2))
+        return self.analyzer.follicles_around(box, recipe, _FOLLICLE_MARGIN_UM)
 
     def centroblasts(self, recipe: Recipe) -> Calls:
         """Among the case's nuclei, or among new ones where it has none."""

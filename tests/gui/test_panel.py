@@ -67,6 +67,8 @@ def test_every_widget_fits_a_laptop_and_explains_each_control(reviewer):
         for tab in range(4 if name == "LymphCAD" else 1):
             if name == "LymphCAD":
                 reviewer.tab(tab)
+            if name == "Color deconvolution":
+                widget.forms["stains"].method.setCurrentText("Custom")
             reviewer.settle()
             assert (reviewer.window.width(), reviewer.window.height()) == (1366, 740)
             for area in widget.findChildren(QScrollArea):

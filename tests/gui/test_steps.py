@@ -19,7 +19,7 @@ def opened(user, name):
 def slide_to_end(user, widget, step, method, name):
     """Move a slider with the keyboard, and wait for the preview to change."""
     before = np.array(widget.preview_layer.data)
-    QTest.keyClick(widget.forms[step].pages[method][name].native.findChild(QSlider), Qt.Key.Key_End)
+    QTest.keyClick(widget.forms[step].pages[method].controls[name].native.findChild(QSlider), Qt.Key.Key_End)
     user.qtbot.waitUntil(lambda: not np.array_equal(widget.preview_layer.data, before), timeout=30_000)
 
 

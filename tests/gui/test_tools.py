@@ -10,6 +10,7 @@ import napari_lymphcad as lc
 from napari_lymphcad.case.objects import CENTROBLAST, NON_CENTROBLAST, RegionKind
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.gui.commands import COMMANDS, key_rows
+from napari_lymphcad.gui.layers import overlays
 from napari_lymphcad.gui.tools import TOOLS
 from napari_lymphcad.workflows.nucleus_editor import NucleusEditor
 from napari_lymphcad.workflows.runs import Request
@@ -287,12 +288,12 @@ def test_table_histogram_and_scatter_follow_and_set_the_selection(reviewer):
 
 
 def test_hiding_filling_the_map_and_the_help(reviewer):
-    overlays, tab = reviewer.overlays, reviewer.panel.review_tab
+    shown, tab = reviewer.overlays, reviewer.panel.review_tab
     reviewer.key("H")
     assert [layer.name for layer in reviewer.viewer.layers if layer.visible] == ["discs.tif"]
     reviewer.press(tab.commands["Hide"])
     reviewer.key("Y")
-    assert (overlays.nuclei.layer.visible, overlays.nuclei.layer.contour) == (True, 0)
+    assert (shown.nuclei.layer.visible, shown.nuclei.layer.contour) == (True, 0)
     plain = tab.overview.grab().toImage().pixelColor(20, 18)
     reviewer.key("Shift+R")
     assert tab.overview.grab().toImage().pixelColor(20, 18).red() < plain.red() - 30
@@ -380,3 +381,19 @@ def test_a_correction_made_during_analysis_is_kept(reviewer):
     reviewer.wait_for_job()
     assert (len(reviewer.at(2048, 1664)), reviewer.case.counts().nuclei) == (0, len(SITES) - 1)
     assert shows_the_case(reviewer)
+
+
+def test_at_low_power_a_click_is_for_follicles_and_never_for_an_unseen_nucleus(reviewer):
+    reviewer.key("O")
+    reviewer.drag(*square(416, 352, 128))
+    reviewer.overlays.follow()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(overlays, "_WIDEST_VIEW_PX", 1e6)  # this slide is small enough to show whole
+        reviewer.look(1100, 900, 10)
+        assert reviewer.overlays.density.layer.visible
+        assert reviewer.overlays.density.layer.data.max() > 5
+        for key in ("D", "Esc"):
+            reviewer.key(key)
+            reviewer.drag((384, 320))
+    assert (reviewer.session.selected_region.kind, len(reviewer.session.selection)) == (RegionKind.FOLLICLE, 0)
+    assert reviewer.case.counts().nuclei == len(SITES)

@@ -119,6 +119,7 @@ class Overlays(QObject):
                 window.update(outdated)
             if not close:
                 self.density.update()
+        self._session.shows_nuclei = close
         if close != was_close:
             self.density.layer.visible = not (close or self.hidden or self.previewing)
         # napari's lines have a width in slide pixels, and changing it is slow, so it follows the zoom in steps.

@@ -59,7 +59,7 @@ class CellPoints(EditableView):
             if len(nuclei):
                 layer.features = {"id": nuclei["id"].copy(), "class": names[numbers]}
                 layer.size = np.where(ring, ring_sizes(nuclei, mpp), np.where(chosen, _CONFIRMED_DOT_UM, _DOT_UM) / mpp)
-                layer.border_width = ring * np.where(chosen, 0.14, 0.06)
+                layer.border_width = ring * np.where(chosen, 0.1, 0.04)
                 layer.face_color, layer.border_color = faces, colors
             if layer.mode == "select":
                 layer.selected_data = set(np.flatnonzero(selected).tolist())

@@ -38,6 +38,7 @@ class ReviewTab(QWidget):
         self.details = tipped(text(), "The nucleus under the pointer, or else what is selected.")
         self.details.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.details.setFixedHeight(self.overview.height() + 28)
+        self.commands[commands.REVIEWED.title].setFixedWidth(self.overview.width())
         general = [
             self.commands[command.title]
             for command in commands.COMMANDS
@@ -98,9 +99,9 @@ class ReviewTab(QWidget):
         self.classes.setCurrentIndex(self.classes.findData(session.current_class))
 
     def _show_details(self) -> None:
-        session, overlays = self._session, self._workspace.overlays
+        session = self._session
         document, hovered = session.document, self._workspace.hovered
-        if not (document and document.frame.mpp and overlays):
+        if not (document and document.frame.mpp):
             self.details.clear()
         elif len(nuclei := hovered if len(hovered) else session.selection):
             lymphocyte = document.yardstick.lymphocyte if document.yardstick else None
@@ -109,7 +110,7 @@ class ReviewTab(QWidget):
             )
         elif session.selected_region:
             self.details.setText(describe_region(session.selected_region, document.frame.mpp, document.notes))
-        elif overlays.nuclei.box.area:
+        elif session.shows_nuclei:
             self.details.setText(
                 "Yellow rings are centroblasts: thin if suggested, bold once confirmed.\n\n"
                 "Point at a nucleus for its measurements."

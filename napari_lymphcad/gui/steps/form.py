@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from magicgui.widgets import Container, Widget, create_widget
-from qtpy.QtWidgets import QDoubleSpinBox, QLabel, QWidget
+from magicgui.widgets import Widget, create_widget
+from qtpy.QtWidgets import QAbstractSpinBox, QDoubleSpinBox, QFormLayout, QLabel, QWidget
 
 from napari_lymphcad.core.methods import Control, Method, Step
 from napari_lymphcad.gui.controls import caption, choice, column, row, text, tipped
@@ -19,21 +19,23 @@ class StepForm(QWidget):
         self._session, self._step, self._methods = session, step, list(step.methods.values())
         self.method = choice("How this step is done.", [method.title for method in self._methods])
         self._summary = text()
-        self.pages = {method.name: _page(method) for method in self._methods}
+        self.pages = {method.name: Page(method) for method in self._methods}
         chooser = [row(caption("Method"), self.method)] if len(self._methods) > 1 else []
-        self.setLayout(column(*chooser, self._summary, *(page.native for page in self.pages.values())))
+        self.setLayout(column(*chooser, self._summary, *self.pages.values()))
         self._summary.setVisible(step.name != "clean")
         self._reading = False
         self._read()
         self.method.currentIndexChanged.connect(self._write)
         for page in self.pages.values():
-            page.changed.connect(self._write)
+            for widget in page.controls.values():
+                widget.changed.connect(self._write)
         session.recipe_changed.connect(self._read)
 
     def _write(self, *_: object) -> None:
         if not self._reading:
             method = self._methods[self.method.currentIndex()]
-            values = {"method": method.name, **{widget.name: widget.value for widget in self.pages[method.name]}}
+            controls = self.pages[method.name].controls
+            values = {"method": method.name, **{name: widget.value for name, widget in controls.items()}}
             self._session.set_recipe(self._session.recipe.replaced(self._step, self._step.settings(values)))
 
     def _read(self) -> None:
@@ -43,24 +45,26 @@ class StepForm(QWidget):
         self.method.setCurrentIndex(self._methods.index(method))
         self._summary.setText(method.summary)
         for name, page in self.pages.items():
-            page.native.setVisible(name == method.name and len(page) > 0)
-        for widget in self.pages[method.name]:
+            page.setVisible(name == method.name and bool(page.controls))
+        for widget in self.pages[method.name].controls.values():
             if widget.value != getattr(settings, widget.name):
                 widget.value = getattr(settings, widget.name)
         self._reading = False
 
 
-def _page(method: Method) -> Container:
-    defaults = method.settings()
-    controls = method.settings.controls().items()
-    page = Container(widgets=[_widget(name, getattr(defaults, name), control) for name, control in controls])
-    page.margins = (0, 0, 0, 0)
-    names = {control.label for control in method.settings.controls().values()}
-    labels = [label for label in page.native.findChildren(QLabel) if label.text() in names]
-    widest = max((label.fontMetrics().horizontalAdvance(label.text()) for label in labels), default=0)
-    for label in labels:
-        label.setFixedWidth(widest + 12)
-    return page
+class Page(QWidget):
+    """The controls of one method, by the names of its settings."""
+
+    def __init__(self, method: Method) -> None:
+        super().__init__()
+        layout, defaults = QFormLayout(self), method.settings()
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(4)
+        self.controls: dict[str, Widget] = {}
+        for name, control in method.settings.controls().items():
+            self.controls[name] = widget = _widget(name, getattr(defaults, name), control)
+            label = [] if widget.widget_type == "CheckBox" else [tipped(QLabel(control.label), control.help)]
+            layout.addRow(*label, widget.native)
 
 
 def _widget(name: str, default: Any, control: Control) -> Widget:
@@ -76,6 +80,11 @@ def _widget(name: str, default: Any, control: Control) -> Widget:
     widget = create_widget(default, name=name, label=control.label, widget_type=kind, options=options)
     for part in (widget.native, *widget.native.findChildren(QWidget)):
         tipped(part, control.help)
+        if isinstance(part, QAbstractSpinBox):
+            part.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
+            part.setStyleSheet(
+                "min-width: 44px; max-width: 44px; padding: 1px 2px; background: rgba(128, 128, 128, 50)"
+            )
         if isinstance(part, QDoubleSpinBox):
             part.setDecimals(max(-math.floor(math.log10(step)), 0) + isinstance(default, tuple) * (step < 1))
     return widget
