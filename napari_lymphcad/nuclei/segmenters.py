@@ -17,7 +17,7 @@ from napari_lymphcad.learn.unet import REACH_PX
 from napari_lymphcad.nuclei.instances import gather_nuclei, resample_labels
 from napari_lymphcad.nuclei.network_input import NETWORK_MPP, network_input
 from napari_lymphcad.nuclei.split import SPLIT
-from napari_lymphcad.preprocess.clean import CLEAN, nuclear_stain
+from napari_lymphcad.preprocess.clean import CLEAN, Thresholded, nuclear_stain
 from napari_lymphcad.preprocess.resample import Resampler
 from napari_lymphcad.preprocess.threshold import THRESHOLD, Cutoff
 from napari_lymphcad.stains.density import Stains
@@ -149,4 +149,5 @@ class WatershedSegmenter:
         """The nuclear stain, and its cleaned mask."""
         facts = self.facts
         stain = nuclear_stain(rgb, facts.stains, facts.mpp)
-        return stain, CLEAN.run(self.cutoff.apply(stain, facts.mpp), rgb, facts.mpp, settings=facts.clean)
+        image = Thresholded(rgb, facts.mpp, stain, self.cutoff.level, self.cutoff.apply(stain, facts.mpp))
+        return stain, CLEAN.run(image, settings=facts.clean)

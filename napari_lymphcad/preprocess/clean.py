@@ -1,6 +1,7 @@
 """Prepare the nuclear stain for thresholding, and tidy the mask afterwards."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,10 +11,19 @@ from napari_lymphcad.core.methods import Settings, Step, setting
 from napari_lymphcad.stains.density import Stains, optical_density
 
 CLEAN: Step[Mask] = Step("clean", "Cleaning")
-"""Methods take a mask, the image and its pixel size."""
+"""Methods take a `Thresholded` image."""
 
 _SMOOTHING_UM = 0.25
 _MEMBRANE_GAP_UM = 0.6
+_PALE_RADIUS_UM, _PALE_UM2 = 2.5, 160.0
+
+
+class Thresholded(NamedTuple):
+    rgb: Rgb
+    mpp: float
+    stain: Floats
+    level: float
+    mask: Mask
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +31,9 @@ class CleanSettings(Settings):
     remove_red_cells: bool = setting(True, "Remove red cells", "Leave out anything as red as an erythrocyte.")
     largest_hole_um2: float = setting(
         120.0, "Fill holes up to (µm²)", "Fills the pale middle of vesicular nuclei. 0 fills nothing.", 0, 300
+    )
+    pale_share: float = setting(
+        0.48, "Palest large nucleus", "As a share of the threshold. It keeps centroblasts; 1 turns it off.", 0.2, 1
     )
     opening_um: float = setting(0.75, "Trim strands (µm)", "Shaves off fibers and spurs up to twice this wide.", 0, 2)
     smallest_um2: float = setting(9.0, "Minimum size (µm²)", "Smaller specks are dropped as debris.", 0, 60)
@@ -35,10 +48,10 @@ def nuclear_stain(rgb: Rgb, stains: Stains, mpp: float) -> Floats:
 
 
 @CLEAN.method("standard", "Standard")
-def clean(mask: Mask, rgb: Rgb, mpp: float, settings: CleanSettings) -> Mask:
-    """Removes red cells, fills the holes of pale nuclei and drops specks."""
-    if settings.remove_red_cells:
-        mask = mask & ~red_cells(rgb)
+def clean(image: Thresholded, settings: CleanSettings) -> Mask:
+    """Removes red cells, fills holes, drops specks, and adds large nuclei that were too pale for the threshold."""
+    mpp, allowed = image.mpp, ~red_cells(image.rgb) if settings.remove_red_cells else True
+    mask = image.mask & allowed
     if settings.largest_hole_um2:
         sealed = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, disk(_MEMBRANE_GAP_UM / 2 / mpp))
         mask = fill_holes(sealed.view(bool), settings.largest_hole_um2 / mpp**2)
@@ -47,7 +60,20 @@ def clean(mask: Mask, rgb: Rgb, mpp: float, settings: CleanSettings) -> Mask:
     inside = opened.view(bool)
     piece = pieces[inside]
     inside[inside.copy()] = (np.bincount(piece) >= settings.smallest_um2 / mpp**2)[piece]
+    if settings.pale_share < 1:
+        _add_pale_nuclei(opened, (image.stain > settings.pale_share * image.level) & allowed, mpp)
     return np.asarray(inside)
+
+
+def _add_pale_nuclei(mask: np.ndarray, faint: Mask, mpp: float) -> None:
+    """Draw in the round, faintly stained patches that are too wide to be the fringe of a dark nucleus."""
+    free, radius = (fill_holes(faint, _PALE_UM2 / mpp**2) & (mask == 0)).view(np.uint8), _PALE_RADIUS_UM / mpp
+    shallow = (cv2.distanceTransform(free, cv2.DIST_L2, 3) <= radius).view(np.uint8)
+    patches = (cv2.distanceTransform(shallow, cv2.DIST_L2, 3) <= radius).view(np.uint8)
+    for contour in cv2.findContours(patches, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        _, _, width, height = cv2.boundingRect(contour)
+        if 0.58 * width * height < cv2.contourArea(contour) < _PALE_UM2 / mpp**2:
+            cv2.fillPoly(mask, [contour], (1,))
 
 
 def blurred(image: Floats, sigma_px: float) -> Floats:

@@ -3,7 +3,9 @@ import numpy as np
 import pytest
 
 import napari_lymphcad as lc
+from napari_lymphcad.evaluate.instances import score_instances
 from napari_lymphcad.nuclei.split import SplitSettings, distance_watershed
+from napari_lymphcad.synthetic.population import Kind
 from tests.helpers import PINK, PURPLE
 
 
@@ -36,3 +38,9 @@ def test_a_pale_nucleus_is_one_filled_object_and_not_a_ring(mpp):
     middle = labels[round(35 / mpp), round(30 / mpp)]
     assert labels.max() == 6
     assert (labels == middle).sum() * mpp**2 == pytest.approx(np.pi * 6**2, rel=0.15)
+
+
+def test_pale_centroblasts_among_dark_cells_are_mostly_kept(tissue, rendered):
+    rgb, labels = rendered
+    blasts = labels * np.isin(labels, 1 + np.flatnonzero(tissue.cells.kind == Kind.CENTROBLAST))
+    assert score_instances(blasts, lc.segment_nuclei(rgb, tissue.mpp, "watershed")).recall > 0.5

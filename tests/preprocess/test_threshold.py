@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from napari_lymphcad.preprocess.clean import CleanSettings, clean
+from napari_lymphcad.preprocess.clean import CleanSettings, Thresholded, clean
 from napari_lymphcad.preprocess.threshold import THRESHOLD
 from tests.helpers import PINK, PURPLE
 
@@ -36,6 +36,7 @@ def test_cleaning_drops_red_cells_and_specks_and_fills_holes_but_keeps_brown():
     for x, radius, color in ((120, 14, (200, 60, 90)), (200, 4, PURPLE), (280, 14, (130, 85, 50))):
         cv2.circle(rgb, (x, 40), radius, color, -1)
     mask = (rgb != PINK).any(2)
-    assert clean(mask, rgb, 0.25, CleanSettings())[40, [40, 120, 200, 280]].tolist() == [True, False, False, True]
-    nothing = CleanSettings(remove_red_cells=False, largest_hole_um2=0, smallest_um2=0, opening_um=0)
-    assert np.array_equal(clean(mask, rgb, 0.25, nothing), mask)
+    image = Thresholded(rgb, 0.25, mask.astype(np.float32), 0.5, mask)
+    assert clean(image, CleanSettings())[40, [40, 120, 200, 280]].tolist() == [True, False, False, True]
+    nothing = CleanSettings(remove_red_cells=False, largest_hole_um2=0, smallest_um2=0, opening_um=0, pale_share=1)
+    assert np.array_equal(clean(image, nothing), mask)
