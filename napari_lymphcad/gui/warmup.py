@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_lymphcad.gui.internals import inner_edges
 from napari_lymphcad.measure.extract import extract_nuclei
+from napari_lymphcad.preprocess.clean import nuclear_stain
 from napari_lymphcad.stains.density import Stains
 
 
@@ -18,5 +19,6 @@ def warm_up_soon() -> None:
 def _warm_up() -> None:
     labels = np.ones((4, 4), np.int32)
     inner_edges(labels, 0, 0, 1, labels.copy())
-    nuclei = extract_nuclei(np.zeros((4, 4, 3), np.uint8), labels, mpp=1, stains=Stains())
+    nuclear_stain(rgb := np.zeros((4, 4, 3), np.uint8), Stains(), 1)
+    nuclei = extract_nuclei(rgb, labels, mpp=1, stains=Stains())
     nuclei.duplicates_of(nuclei)

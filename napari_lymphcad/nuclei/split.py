@@ -45,8 +45,9 @@ def distance_watershed(objects: Mask | Labels, mpp: float, stain: Floats | None,
     if stain is not None:
         cv2.scaleAdd(stain, settings.stain_weight, height, height)
     height = blurred(height, settings.smoothing_um / mpp)
-    height[~inner] = -1
-    basins = np.where(inner, np.arange(mask.size, dtype=np.int32).reshape(mask.shape), np.int32(-1))
+    basins, outside = np.arange(mask.size, dtype=np.int32).reshape(mask.shape), ~inner
+    np.copyto(height, -1, where=outside)
+    np.copyto(basins, -1, where=outside)
     parents = np.full(mask.size, -1, np.int32)
     climb(basins, height, parents)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_lymphcad.core.arrays import Floats, Mask, Rgb
 from napari_lymphcad.core.methods import Settings, Step, setting
-from napari_lymphcad.stains.density import Stains, optical_density
+from napari_lymphcad.stains.density import Stains, summed
 
 CLEAN: Step[Mask] = Step("clean", "Cleaning")
 """Methods take a `Thresholded` image."""
@@ -41,9 +41,7 @@ class CleanSettings(Settings):
 
 def nuclear_stain(rgb: Rgb, stains: Stains, mpp: float) -> Floats:
     """Smoothed optical density of hematoxylin, plus DAB where that is the second stain."""
-    unmix = np.linalg.inv(stains.vectors)
-    weights = unmix[:, 0] + (unmix[:, 1] if stains.names[1] == "DAB" else 0)
-    stain = cv2.transform(optical_density(rgb, stains.white), weights[None])
+    stain = summed(rgb, stains, (1, stains.names[1] == "DAB", 0))
     return blurred(stain, _SMOOTHING_UM / mpp)
 
 
@@ -68,12 +66,13 @@ def clean(image: Thresholded, settings: CleanSettings) -> Mask:
 def _add_pale_nuclei(mask: np.ndarray, faint: Mask, mpp: float) -> None:
     """Draw in the round, faintly stained patches that are too wide to be the fringe of a dark nucleus."""
     free, radius = (fill_holes(faint, _PALE_UM2 / mpp**2) & (mask == 0)).view(np.uint8), _PALE_RADIUS_UM / mpp
-    shallow = (cv2.distanceTransform(free, cv2.DIST_L2, 3) <= radius).view(np.uint8)
-    patches = (cv2.distanceTransform(shallow, cv2.DIST_L2, 3) <= radius).view(np.uint8)
-    for contour in cv2.findContours(patches, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-        _, _, width, height = cv2.boundingRect(contour)
-        if 0.58 * width * height < cv2.contourArea(contour) < _PALE_UM2 / mpp**2:
-            cv2.fillPoly(mask, [contour], (1,))
+    cores = (cv2.distanceTransform(free, cv2.DIST_L2, 3) > radius).view(np.uint8)
+    for core in cv2.findContours(cores, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        _, _, width, height = cv2.boundingRect(core)
+        area = cv2.contourArea(core) + radius * cv2.arcLength(core, True) + np.pi * radius**2  # once grown back
+        if 0.62 * (width + 2 * radius) * (height + 2 * radius) < area < _PALE_UM2 / mpp**2:
+            cv2.fillPoly(mask, [core], (1,))
+            cv2.polylines(mask, [np.vstack([core, core[:1]])], False, (1,), round(2 * radius))
 
 
 def blurred(image: Floats, sigma_px: float) -> Floats:

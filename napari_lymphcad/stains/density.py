@@ -67,6 +67,19 @@ def separate(rgb: Rgb, stains: Stains) -> Floats:
     return out
 
 
+def summed(rgb: Rgb, stains: Stains, weights: Vector) -> Floats:
+    """(H, W) weighted sum of the stains, without making the three."""
+    out = np.empty(rgb.shape[:2], np.float32)
+    _look_up_sum(rgb.reshape(-1), stains.table() @ np.array(weights, np.float32), out.reshape(-1))
+    return out
+
+
+@kernel
+def _look_up_sum(values: Rgb, table: Floats, out: Floats) -> None:
+    for pixel in range(len(out)):
+        out[pixel] = table[0, values[3 * pixel]] + table[1, values[3 * pixel + 1]] + table[2, values[3 * pixel + 2]]
+
+
 @kernel
 def _look_up(values: Rgb, table: Floats, out: Floats) -> None:
     for pixel in range(len(values) // 3):

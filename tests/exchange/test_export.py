@@ -88,7 +88,11 @@ def test_the_label_image_holds_the_ids_and_the_pixel_size(corrected, tmp_path):
 
 
 def test_the_script_repeats_the_runs(discs, tmp_path):
-    settings = {"nuclei": {"method": "watershed"}, "threshold": {"method": "manual", "level": 0.8}}
+    settings = {
+        "nuclei": {"method": "watershed"},
+        "threshold": {"method": "manual", "level": 0.8},
+        "clean": {"pale_share": 1},
+    }
     with lc.analyze(discs, settings=settings, tasks=["nuclei"], region=shapely.box(0, 0, 600, 600)) as case:
         lc.export(case, tmp_path / "again.py")
         subprocess.run([sys.executable, tmp_path / "again.py", discs, tmp_path / "again.lymphcad"], check=True)
