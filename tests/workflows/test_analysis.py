@@ -1,4 +1,4 @@
-import resource
+import re
 import subprocess
 import sys
 
@@ -138,10 +138,13 @@ def test_a_lone_nucleus_on_glass_is_found_and_bare_glass_has_none(tmp_path):
         assert case.counts().nuclei == 1
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_the_real_node_fits_in_2_gb(data, tmp_path):
     slide, path = data / "lymphoid/slides/reactive-node.ome.tif", tmp_path / "node.lymphcad"
-    subprocess.run([sys.executable, "-m", "napari_lymphcad", "analyze", slide, "--case", path], check=True)
-    assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss < 2e6
+    # The process reports its own peak, because the one that a parent is told includes the parent's.
+    code = "from napari_lymphcad.cli.main import main\ntry: main()\nfinally: print(open('/proc/self/status').read())"
+    status = subprocess.check_output([sys.executable, "-c", code, "analyze", slide, "--case", path], text=True)
+    assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) < 2e6
     with lc.open_case(path) as case:
         ids = np.concatenate([batch["id"] for batch in case.batches()])
         assert 150_000 < case.counts().nuclei == len(np.unique(ids))
