@@ -1,5 +1,14 @@
 """Errors that a user can act on. Each message names the cause and the remedy."""
 
+import struct
+import zlib
+
+DAMAGE = (
+    *(OSError, EOFError, ValueError, SyntaxError, RuntimeError, LookupError, TypeError, AttributeError),
+    *(ArithmeticError, MemoryError, struct.error, zlib.error),
+)
+"""What libraries raise on a file that is not what it says."""
+
 
 class LymphCADError(Exception):
     """Not a RuntimeError, because napari's workers swallow those."""

@@ -1,5 +1,6 @@
 """Write a file whole or not at all."""
 
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,8 +11,10 @@ from napari_lymphcad.core.errors import InputError
 
 @contextmanager
 def replacing(path: Path, *, overwrite: bool) -> Iterator[Path]:
-    """Gives a draft to write, which becomes `path` only if all goes well."""
+    """Gives a draft file or folder to write, which becomes `path` only if all goes well."""
     path = path.expanduser()
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, and none is ever replaced. Choose a new name.")
     if path.exists() and not overwrite:
         raise InputError(f"{path} already exists. Choose another name, or replace it with --overwrite.")
     if not path.parent.is_dir():
@@ -26,4 +29,4 @@ def replacing(path: Path, *, overwrite: bool) -> Iterator[Path]:
         ) from error
     finally:
         with suppress(OSError):
-            draft.unlink()
+            shutil.rmtree(draft) if draft.is_dir() else draft.unlink()

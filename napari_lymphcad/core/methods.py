@@ -25,7 +25,7 @@ class Control:
 
 
 def setting(default: R, label: str, help: str, low: float = 0.0, high: float = 1.0) -> R:
-    """Declare a field of `Settings`: a bool, a number, or a tuple of numbers."""
+    """Declare a field of `Settings`: a bool, a number, a tuple of numbers, or the text that names a model."""
     return dataclasses.field(default=default, metadata={"control": Control(label, help, low, high)})
 
 
@@ -36,7 +36,7 @@ class Settings:
     def __post_init__(self) -> None:
         for name, control in self.controls().items():
             value = getattr(self, name)
-            if not all(
+            if not isinstance(value, str) and not all(
                 control.low <= part <= control.high for part in (value if isinstance(value, tuple) else [value])
             ):
                 raise InputError(f"{name} is {value}; give a value from {control.low:g} to {control.high:g}.")
@@ -80,9 +80,10 @@ class Step(Generic[R]):
         return typing.cast(R, self.method_of(settings).function(*inputs, settings=settings))
 
     def settings(self, values: Mapping[str, Any] | None = None) -> Settings:
-        """Settings from plain values or their text; the key "method" picks the method."""
+        """Settings from plain values or their text; "method" picks the method, or else the first that has them does."""
         values = dict(values or {})
-        name = str(values.pop("method", next(iter(self.methods)))).lower()
+        fitting = (key for key, method in self.methods.items() if values.keys() <= method.settings.controls().keys())
+        name = str(values.pop("method", None) or next(fitting, next(iter(self.methods)))).lower()
         kind = self.methods[known(name, self.methods, f"{self.name} method")].settings
         defaults = dataclasses.asdict(kind())
         for key in values:

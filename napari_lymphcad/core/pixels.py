@@ -1,5 +1,6 @@
 """Bring the pixels of any brightfield image to 8-bit RGB."""
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -19,7 +20,10 @@ def as_rgb(image: ArrayLike, full_scale: float | None = None) -> Rgb:
         scaled = np.nan_to_num(pixels * np.float32(255 / (full_scale or full_scale_of(pixels))), nan=255)
         pixels = (scaled + 0.5).clip(0, 255).astype(np.uint8)
     if pixels.shape[2] == 4:
-        pixels = 255 - ((255 - pixels[..., :3]) * pixels[..., 3:].astype(np.uint16) // 255).astype(np.uint8)
+        rgba = np.ascontiguousarray(pixels)
+        pixels, alpha = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), cv2.extractChannel(rgba, 3)
+        if alpha.min() < 255:
+            pixels = ~cv2.multiply(~pixels, cv2.cvtColor(alpha, cv2.COLOR_GRAY2RGB), scale=1 / 255)
     return np.ascontiguousarray(pixels)
 
 

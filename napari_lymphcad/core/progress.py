@@ -1,7 +1,8 @@
 """Long work is a generator of `Progress`; closing the generator cancels it."""
 
-from collections.abc import Generator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Generator
+from contextlib import closing
+from typing import NamedTuple, TypeAlias, TypeVar, cast
 
 from napari_lymphcad.core.box import Box
 
@@ -17,9 +18,22 @@ class Progress(NamedTuple):
     """Where its nuclei did; None if only its follicles did."""
 
 
-Job: TypeAlias = Generator[Progress, None, None]
+T = TypeVar("T")
+Work: TypeAlias = Generator[Progress, None, T]
+"""It ends with a value."""
+Job: TypeAlias = Work[None]
+OnProgress: TypeAlias = Callable[[Progress], None]
 
 
-def finish(job: Job) -> None:
-    for _ in job:
-        pass
+def ignore(progress: Progress) -> None:
+    pass
+
+
+def finish(work: Work[T], progress: OnProgress = ignore) -> T:
+    with closing(work):
+        while True:
+            try:
+                step = next(work)
+            except StopIteration as end:
+                return cast(T, end.value)
+            progress(step)

@@ -3,6 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol
 
 import cv2
@@ -51,6 +52,10 @@ class UprightLevel:
         return np.ascontiguousarray(rgb[:: -1 if self._flip_y else 1, :: -1 if self._flip_x else 1])
 
 
+def upright(stored: Level, orientation: int) -> Level:
+    return UprightLevel(stored, orientation) if orientation in range(2, 9) else stored
+
+
 class TileCache:
     """Keeps the tiles that were read last, up to a size, for any thread."""
 
@@ -58,12 +63,13 @@ class TileCache:
         self._tiles: OrderedDict[object, Rgb] = OrderedDict()
         self._room, self._lock = megabytes << 20, threading.Lock()
 
-    def get(self, key: object, make: Callable[[], Rgb]) -> Rgb:
+    def get(self, key: object, make: Callable[[], Rgb | None]) -> Rgb | None:
         with self._lock:
             if key in self._tiles:
                 self._tiles.move_to_end(key)
                 return self._tiles[key]
-        tile = make()
+        if (tile := make()) is None:
+            return None
         with self._lock:
             if key not in self._tiles:
                 self._tiles[key] = tile
@@ -73,25 +79,36 @@ class TileCache:
         return tile
 
 
-class ReducedLevel:
-    """A level that the file lacks, made on demand from a finer one."""
+class TiledLevel:
+    """`tile` takes a tile's number, row by row, and gives None for one that is missing. That shows as glass."""
 
-    _TILE_PX = 256
-
-    def __init__(self, finer: Level, factor: int, cache: TileCache) -> None:
-        self._finer, self._factor, self._cache = finer, factor, cache
-        self.box = Box(0, 0, max(finer.box.width // factor, 1), max(finer.box.height // factor, 1))
+    def __init__(self, box: Box, size: tuple[int, int], tile: Callable[[int], Rgb | None], cache: TileCache) -> None:
+        self.box, (self._width, self._height), self._tile, self._cache = box, size, tile, cache
 
     def read(self, box: Box) -> Rgb:
-        rgb = np.empty((box.height, box.width, 3), np.uint8)
-        for tile in box.grid(self._TILE_PX):
-            part = tile.clipped(box)
-            rgb[part.within(box)] = self._tile(tile.clipped(self.box))[part.within(tile)]
+        rgb, across = np.empty((box.height, box.width, 3), np.uint8), -(-self.box.width // self._width)
+        for row in range(box.y // self._height, -(-box.bottom // self._height)):
+            for column in range(box.x // self._width, -(-box.right // self._width)):
+                tile, index = (
+                    Box(column * self._width, row * self._height, self._width, self._height),
+                    row * across + column,
+                )
+                part, pixels = tile.clipped(box), self._cache.get((id(self), index), partial(self._tile, index))
+                rgb[part.within(box)] = 255 if pixels is None else pixels[part.within(tile)]
         return rgb
 
-    def _tile(self, tile: Box) -> Rgb:
-        def make() -> Rgb:
-            finer = self._finer.read(Box(*(value * self._factor for value in tile)).clipped(self._finer.box))
-            return np.asarray(cv2.resize(finer, (tile.width, tile.height), interpolation=cv2.INTER_AREA))
 
-        return self._cache.get((id(self), tile), make)
+REDUCED_TILE_PX = 256
+
+
+def reduced(finer: Level, factor: int) -> Level:
+    """A level that the file lacks, made on demand from a finer one."""
+    box, side = Box(0, 0, max(finer.box.width // factor, 1), max(finer.box.height // factor, 1)), REDUCED_TILE_PX
+
+    def tile(index: int) -> Rgb:
+        row, column = divmod(index, -(-box.width // side))
+        part = Box(column * side, row * side, side, side).clipped(box)
+        pixels = finer.read(Box(*(value * factor for value in part)).clipped(finer.box))
+        return np.asarray(cv2.resize(pixels, (part.width, part.height), interpolation=cv2.INTER_AREA))
+
+    return TiledLevel(box, (side, side), tile, TileCache(48))

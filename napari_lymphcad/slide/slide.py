@@ -1,51 +1,49 @@
 """A brightfield image of any size, read lazily."""
 
+import io
 import math
 import os
-import struct
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import cv2
 import numpy as np
+from PIL import Image, ImageCms
 
 from napari_lymphcad.core.arrays import Rgb
 from napari_lymphcad.core.box import Box
-from napari_lymphcad.core.errors import InputError, SlideError
+from napari_lymphcad.core.errors import DAMAGE, InputError, SlideError
 from napari_lymphcad.core.pixels import full_scale_of
 from napari_lymphcad.core.units import checked_mpp
 from napari_lymphcad.slide import fingerprint
 from napari_lymphcad.slide.calibration import GIVEN, Calibration
-from napari_lymphcad.slide.levels import ArrayLevel, Level
-from napari_lymphcad.slide.picture import open_picture
-from napari_lymphcad.slide.tiff import open_tiff
+from napari_lymphcad.slide.formats import open_source
+from napari_lymphcad.slide.levels import ArrayLevel
+from napari_lymphcad.slide.source import LONGEST_PX, Source, not_brightfield
 
 
 class Slide:
     """Levels from finest to coarsest, and a pixel size. Reading is safe from several threads."""
 
-    def __init__(
-        self,
-        levels: Sequence[Level],
-        calibration: Calibration,
-        *,
-        name: str,
-        path: Path | None = None,
-        on_close: Callable[[], None] = lambda: None,
-    ) -> None:
-        self.levels, self.calibration, self.name, self.path = levels, calibration, name, path
-        self.box = levels[0].box
+    def __init__(self, source: Source, *, name: str, path: Path | None = None) -> None:
+        self.levels, self.calibration, self.name, self.path = source.levels, source.calibration, name, path
+        self.box = self.levels[0].box
         self.width, self.height = self.box.width, self.box.height
-        self.close = weakref.finalize(self, on_close)
+        self.scanned, self.center_offset_nm, self._icc = source.scanned or self.box, source.center_offset_nm, source.icc
+        self.close = weakref.finalize(self, source.close)
 
     @classmethod
     def from_arrays(cls, arrays: Sequence[Any], *, name: str = "image") -> "Slide":
         """An image with no file, from (H, W, 3 or 4) arrays, finest first."""
         full_scale = None if arrays[-1].dtype == np.uint8 else full_scale_of(np.asarray(arrays[-1]))
-        return cls([ArrayLevel(array, full_scale) for array in arrays], Calibration(None, "not recorded"), name=name)
+        return cls(
+            Source([ArrayLevel(array, full_scale) for array in arrays], Calibration(None, "not recorded")), name=name
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -98,49 +96,58 @@ class Slide:
         )
 
     def thumbnail(self, longest_px: int) -> Rgb:
-        return self.read_reduced(self.box, max(self.width, self.height, longest_px) / longest_px)
+        """For display."""
+        return self.for_display(self.read_reduced(self.box, max(self.width, self.height, longest_px) / longest_px))
+
+    def for_display(self, rgb: Rgb) -> Rgb:
+        """In sRGB, by the file's color profile. Nothing is ever measured on these colors."""
+        if self._to_screen is None or not rgb.size:
+            return rgb
+        return np.asarray(self._to_screen.apply(Image.fromarray(rgb)))
+
+    @cached_property
+    def _to_screen(self) -> ImageCms.ImageCmsTransform | None:
+        with suppress(ImageCms.PyCMSError, OSError):  # a profile that cannot be used leaves the colors as stored
+            if self._icc:
+                return ImageCms.buildTransform(
+                    ImageCms.ImageCmsProfile(io.BytesIO(self._icc)), ImageCms.createProfile("sRGB"), "RGB", "RGB"
+                )
+        return None
 
 
 def open_slide(path: str | os.PathLike[str], mpp: float | None = None) -> Slide:
-    """Open a TIFF, OME-TIFF, SVS, PNG, JPEG or BMP file. `mpp` overrides the pixel size that it records."""
+    """Open a slide or an image: a file, or a DICOM or OME-Zarr folder. `mpp` overrides its pixel size."""
     path = Path(path).expanduser().absolute()
-    if not path.is_file():
-        problem = "is a folder" if path.is_dir() else "does not exist"
-        raise SlideError(f"{path} {problem}. Give the path of a slide or an image file.")
+    if not (path.is_file() or path.is_dir()):
+        raise SlideError(f"{path} does not exist. Give the path of a slide or an image file.")
     given = None if mpp is None else Calibration(checked_mpp(mpp), GIVEN)
     try:
-        with path.open("rb") as file:
-            is_tiff = file.read(4) in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-        if is_tiff:
-            levels, recorded, tiff = open_tiff(path)
-            slide = Slide(levels, given or recorded, name=path.name, path=path, on_close=tiff.close)
-        else:
-            levels, recorded = open_picture(path)
-            slide = Slide(levels, given or recorded, name=path.name, path=path)
-        _refuse_dark_field(slide)
+        source = open_source(path)
+        slide = Slide(
+            replace(source, calibration=given or source.calibration), name=path.name, path=source.path or path
+        )
+        _check(slide, source)
     except PermissionError:
         raise SlideError(f"You have no permission to read {path}. Ask its owner, or open a copy.") from None
-    except (
-        OSError,
-        ValueError,
-        SyntaxError,
-        RuntimeError,
-        LookupError,
-        TypeError,
-        ArithmeticError,
-        struct.error,
-    ) as error:
+    except DAMAGE as error:
         raise SlideError(f"{path.name} is damaged or cut short ({error}). Copy or export the file again.") from error
     return slide
 
 
-def _refuse_dark_field(slide: Slide) -> None:
-    level = slide.levels[-1]
-    rgb = level.read(Box(level.box.width // 2, level.box.height // 2, 0, 0).padded(768).clipped(level.box))[::3, ::3]
-    brightest, darkest = rgb.max(2), rgb.min(2)
-    if np.median(brightest) < 35 and brightest.max() > 60 and (darkest > 120).mean() < 0.01:
+def _check(slide: Slide, source: Source) -> None:
+    try:
+        if not 0 < min(slide.box[2:]) <= max(slide.box[2:]) <= LONGEST_PX:
+            raise SlideError(
+                f"{slide.name} is damaged, or over {LONGEST_PX:,} pixels long. Export it again, or crop it."
+            )
+        level = slide.levels[-1]
+        x, y = np.multiply(slide.scanned.center, level.box.width / slide.width).astype(int).tolist()
+        rgb = level.read(Box(x, y, 0, 0).padded(512).clipped(level.box))[::3, ::3]
+        brightest, darkest = rgb.max(2), rgb.min(2)
+        if source.has_separate_channels and np.percentile(darkest, 95) < 70:
+            raise not_brightfield(slide.name, "holds separate dark channels")
+        if np.median(brightest) < 35 and brightest.max() > 60 and (darkest > 120).mean() < 0.01:
+            raise not_brightfield(slide.name, "shows bright on black")
+    except BaseException:
         slide.close()
-        raise SlideError(
-            f"{slide.name} is bright on black, as a fluorescence image is. "
-            "LymphCAD reads brightfield images such as H&E or IHC."
-        )
+        raise

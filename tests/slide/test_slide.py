@@ -1,5 +1,6 @@
 import json
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -22,6 +23,15 @@ RGB = np.random.default_rng(0).integers(90, 256, (300, 420, 3), np.uint8)
             path, np.moveaxis(RGB, 2, 0), planarconfig="separate", photometric="rgb", tile=(64, 64)
         ),
         lambda path: tifffile.imwrite(path, RGB.astype(np.uint16) * 257, photometric="rgb"),
+        lambda path: tifffile.imwrite(path, np.moveaxis(RGB, 2, 0).astype(">u2") * 257, byteorder=">", imagej=True),
+        lambda path: tifffile.imwrite(
+            path, np.moveaxis(RGB, 2, 0), ome=True, photometric="minisblack", metadata={"axes": "CYX"}
+        ),
+        lambda path: tifffile.imwrite(
+            path, np.dstack([RGB, 0 * RGB[..., 0]]), photometric="rgb", extrasamples=["unspecified"]
+        ),
+        lambda path: Image.fromarray(RGB).convert("CMYK").save(path, "TIFF"),
+        lambda path: path.write_bytes(imagecodecs.png_encode(np.rint(RGB * (4095 / 255)).astype(np.uint16))),
         lambda path: Image.fromarray(RGB).save(path, "PNG"),
         lambda path: Image.fromarray(RGB).convert("RGBA").save(path, "PNG"),
         lambda path: Image.fromarray(RGB).save(path, "BMP"),
@@ -80,30 +90,29 @@ def test_a_truncated_file_is_refused(tmp_path, name, share):
 
 
 def test_fluorescence_is_refused_as_channels_and_as_a_picture(tmp_path):
-    tifffile.imwrite(tmp_path / "a.ome.tif", np.moveaxis(RGB, 2, 0), photometric="minisblack", metadata={"axes": "CYX"})
-    glowing = np.zeros_like(RGB)
+    glowing, channels = np.zeros_like(RGB), {"axes": "CYX", "Channel": {"Name": ["DAPI", "FITC", "Cy5"]}}
     glowing[50:90, 50:90, 2] = 200
+    tifffile.imwrite(tmp_path / "a.ome.tif", np.moveaxis(RGB, 2, 0), photometric="minisblack", metadata=channels)
+    tifffile.imwrite(
+        tmp_path / "b.ome.tif", np.moveaxis(glowing, 2, 0), photometric="minisblack", metadata={"axes": "CYX"}
+    )
     Image.fromarray(glowing).save(tmp_path / "a.png")
-    for name in ("a.ome.tif", "a.png"):
+    for name in ("a.ome.tif", "b.ome.tif", "a.png"):
         with pytest.raises(SlideError, match="fluorescence"):
             lc.open_slide(tmp_path / name)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "slides/aperio_jpeg2000_no_mpp.svs",
-        "slides/aperio_jpeg_CMU-1-Small-Region.svs",
-        "slides/generic_pyramid_72dpi.tiff",
-        "slides/imagej_rgb_micron.tif",
-        "slides/ome_HE_ycbcr.tif",
-        "constructed/sparse_tiles.tiff",
-        "constructed/ome_subifd_pyramid.ome.tif",
-    ],
-)
-def test_files_from_other_tools(data, name):
-    expected = json.loads((data / "formats" / "expected.json").read_text())["slides"][name]
-    with lc.open_slide(data / "formats" / name) as slide:
-        assert [list(level.box[2:]) for level in slide.levels] == expected["level_sizes"]
-        assert slide.mpp == expected["mpp"]
-        assert slide.read(*expected["region"]).mean((0, 1)) == pytest.approx(expected["mean_rgb_tifffile"], abs=2)
+def test_every_slide_from_other_tools(data):
+    for name, expected in json.loads((data / "formats" / "expected.json").read_text())["slides"].items():
+        if "fluorescence" in name:
+            with pytest.raises(SlideError, match="fluorescence"):
+                lc.open_slide(data / "formats" / name)
+            continue
+        turned = "size_after_exif" in expected or "orientation_tag" in expected
+        with lc.open_slide(data / "formats" / name) as slide:
+            assert slide.box[2:] == (expected["width"], expected["height"])[:: -1 if turned else 1], name
+            assert (len(slide.levels), slide.mpp) == (expected["levels"], expected["mpp"]), name
+            x, y, width, height = expected["region"]
+            rgb = slide.read(slide.width - y - height, x, height, width) if turned else slide.read(x, y, width, height)
+            for key in (key for key in expected if key.startswith("mean_rgb")):
+                assert rgb.mean((0, 1)) == pytest.approx(expected[key], abs=2), name
