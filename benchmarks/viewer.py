@@ -24,15 +24,16 @@ from benchmarks.common import mosaic, node, row, seconds
 from napari_lymphcad.case.objects import Change
 from napari_lymphcad.gui.launch import show_panel
 from napari_lymphcad.gui.workspace import Workspace
+from napari_lymphcad.workflows import region_editor
 from napari_lymphcad.workflows.opening import open_slide_and_case
 
 SLIDERS = [
-    ("Follicle segmentation", 1, "follicles", "clustering", "smoothing_um"),
+    ("Follicle segmentation", 1, "follicles", "network", "certainty"),
     ("Color deconvolution", 20, "stains", "estimated", "outlier_percent"),
     ("Nuclei", 20, "nuclei", "network", "certainty"),
     ("Thresholding", 20, "threshold", "adaptive", "strictness"),
     ("Watershed splitting", 20, "split", "distance", "neck_um"),
-    ("Follicle segmentation", 4, "follicles", "clustering", "smoothing_um"),
+    ("Follicle segmentation", 4, "follicles", "network", "certainty"),
     ("Centroblast classification", 20, "centroblasts", "criteria", "size_ratio"),
 ]
 _HOUR_ROUNDS = 720
@@ -91,6 +92,31 @@ def previews(workspace: Workspace) -> None:
         row(f"{name} at {magnification}×", 1000 * float(np.median(times)), 1000 * max(times))
 
 
+def keyboard_review(workspace: Workspace) -> None:
+    workspace.show_dock("LymphCAD")
+    workspace.review_fields()
+    sheet, loop, shown, ranked = workspace.sheet, QEventLoop(), [], []
+    workspace.learner.learned.connect(loop.quit)
+    loop.exec()
+    for turn in range(40):
+        started = time.perf_counter()
+        sheet.keys["N" if turn % 3 else "Y"]()
+        shown.append(time.perf_counter() - started)
+        loop.exec()
+        ranked.append(time.perf_counter() - started)
+        idle(50)
+    row("Next cell, and re-ranking (ms, 95%)", *(1000 * np.percentile(times, 95) for times in (shown, ranked)))
+    sheet.keys["Esc"]()
+
+
+def scribbling(workspace: Workspace) -> None:
+    document, recipe = workspace.session.require(), workspace.session.recipe
+    for y, is_follicle in ((2050, True), (2900, False)):
+        region_editor.scribble(document.case, np.array([(7900.0, y), (8200.0, y)]), is_follicle=is_follicle)
+    search = partial(document.calibrated().follicles, document.slide.box, recipe, document.case.scribbles())
+    row("Retraining on scribbles, whole node (s)", seconds(search))
+
+
 def main(folder: Path) -> None:
     os.environ["LYMPHCAD_HOME"] = str(folder)
     viewer = napari.Viewer()
@@ -120,10 +146,14 @@ def main(folder: Path) -> None:
         gc.collect()
         memory.append(round(psutil.Process().memory_info().rss / 1e6))
     row("MB after each quarter of an hour of review", *memory)
+    workspace.session.close()
+    (folder / "node.lymphcad").unlink(missing_ok=True)
     lc.analyze(node(), case=folder / "node.lymphcad").close()
     workspace.session.show(*open_slide_and_case(node(), case_path=folder / "node.lymphcad"))
     row("Control moved", "Median (ms)", "Worst")
     previews(workspace)
+    scribbling(workspace)
+    keyboard_review(workspace)
     viewer.close()
 
 

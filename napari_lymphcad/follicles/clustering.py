@@ -2,26 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import cv2
 import numpy as np
 import shapely
 
 from napari_lymphcad.core.arrays import Doubles, Floats, Mask, Rgb
-from napari_lymphcad.core.methods import Settings, Step, setting
+from napari_lymphcad.core.methods import Settings, setting
 from napari_lymphcad.core.polygons import outline_of, polygon_parts
 from napari_lymphcad.follicles.maps import MAP_MPP, TissueMaps
+from napari_lymphcad.follicles.outlines import LARGEST_UM, smoothed
 from napari_lymphcad.preprocess.clean import disk
 from napari_lymphcad.stains.density import Stains
 
-FollicleFinder: TypeAlias = Callable[[Rgb, float], list[shapely.Polygon]]
-"""Takes a low-power image and its pixel size, and gives outlines in its pixels."""
-
-FOLLICLES: Step[FollicleFinder] = Step("follicles", "Follicle segmentation")
-"""Methods take a low-power sample of the slide, its pixel size and its stains."""
-
-LARGEST_UM = 2000.0
 # An outline is probed on rings: six inside it, five on its rim from 8 to 48 µm out, and one close on either side.
 _INSIDE, _RIM = slice(0, 6), slice(6, 11)
 _RING_SHARES = np.r_[np.linspace(0.2, 0.85, 6), np.ones(7)][:, None, None]
@@ -45,9 +38,9 @@ class ClusteringSettings(Settings):
     harmonics: int = setting(6, "Outline detail", "Low gives smooth ovals; high follows every indentation.", 2, 20)
 
 
-@FOLLICLES.method("clustering", "Color and texture clustering")
-def clustering(sample: Rgb, mpp: float, stains: Stains, settings: ClusteringSettings) -> FollicleFinder:
-    """Finds round, pale, cellular areas within a darker rim. It misses follicles that have no rim."""
+def fit_clusters(
+    sample: Rgb, mpp: float, stains: Stains, settings: ClusteringSettings
+) -> Callable[[Rgb, float], list[shapely.Polygon]]:
     maps = TissueMaps.of(sample, mpp, stains, settings.smoothing_um)
     features = maps.features()[maps.solid]
     if len(features) < 10 * settings.clusters:
@@ -156,11 +149,3 @@ def _rim(points: Doubles, maps: TissueMaps, palest_rim: float) -> tuple[float, f
 def _median(values: Floats) -> float:
     """numpy's own takes ten times as long on so few values."""
     return float(np.sort(values, None)[values.size // 2])
-
-
-def smoothed(points: Doubles, harmonics: int) -> Doubles:
-    """A closed outline from its first Fourier descriptors, as 48 vertices."""
-    descriptors = np.fft.fft(points @ (1, 1j)) / len(points)
-    orders = np.arange(-min(harmonics, len(points) // 2 - 1), min(harmonics, len(points) // 2 - 1) + 1)
-    curve = np.exp(2j * np.pi * np.outer(np.arange(48) / 48, orders)) @ descriptors[orders]
-    return np.c_[curve.real, curve.imag]

@@ -40,7 +40,7 @@ class Predictor:
     ) -> None:
         self._weights, self._prepare = weights, prepare
         self.device, self._cpu_precision = device or best_device(), precision or best_cpu_precision()
-        self._models: dict[str, TorchUNet] = {}
+        self._models: dict[tuple[str, torch.dtype], TorchUNet] = {}
 
     def __call__(self, rgb: Rgb) -> Floats:
         """(outputs, H, W) maps for an image whose sides are multiples of the U-Net's stride."""
@@ -55,10 +55,22 @@ class Predictor:
         return self._run(rgb, "cpu", self._cpu_precision, _STRIP_ROWS)
 
     @torch.inference_mode()
+    def whole(self, rgb: Rgb) -> Floats:
+        """In one pass on the CPU, for a network that sees too far to be run in strips."""
+        if in_worker():
+            torch.set_num_threads(1)
+        image = torch.from_numpy(self._prepare(rgb))[None].permute(0, 3, 1, 2)
+        return np.asarray(self._model("cpu", torch.float32)(image)[0].numpy())
+
+    def _model(self, device: str, precision: torch.dtype) -> TorchUNet:
+        if (device, precision) not in self._models:
+            model = TorchUNet.from_weights(self._weights).channels_last().to(device, precision)
+            self._models[device, precision] = model
+        return self._models[device, precision]
+
+    @torch.inference_mode()
     def _run(self, rgb: Rgb, device: str, precision: torch.dtype, strip_rows: int) -> Floats:
-        if device not in self._models:
-            self._models[device] = TorchUNet.from_weights(self._weights).channels_last().to(device, precision)
-        stream = RowStream(self._models[device])
+        stream = RowStream(self._model(device, precision))
         maps, done = np.empty((len(self._weights["head.bias"]) // 4, *rgb.shape[:2]), np.float32), 0
         for top in range(0, len(rgb), strip_rows):
             strip = torch.from_numpy(self._prepare(rgb[top : top + strip_rows]))[None].permute(0, 3, 1, 2)

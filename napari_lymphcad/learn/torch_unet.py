@@ -1,4 +1,4 @@
-"""The U-Net as a torch module."""
+"""Either U-Net as a torch module; the names of its convolutions say which."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from napari_lymphcad.core.arrays import Floats
-from napari_lymphcad.learn.unet import unet
+from napari_lymphcad.learn.unet import deep_unet, unet
 
 
 class TorchUNet(nn.Module):
@@ -54,7 +54,7 @@ class TorchUNet(nn.Module):
         return self
 
     def forward(self, image: Tensor) -> Tensor:
-        return unet(self, image)
+        return (deep_unet if "_down_1" in self.weights else unet)(self, image)
 
     def conv(self, name: str, x: Tensor, *, stride: int = 1, relu: bool = True) -> Tensor:
         key = f"_{name}"

@@ -1,5 +1,6 @@
-"""The small U-Net, written once for training and for every way of running it."""
+"""The two small U-Nets, each written once for training and for every way of running it."""
 
+from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
 T = TypeVar("T")
@@ -53,3 +54,29 @@ def unet(ops: Operations[T], image: T) -> T:
     quarter = ops.conv("quarter_up", ops.add_doubled(quarter, ops.conv("from_eighth", eighth, relu=False)))
     half = ops.conv("half_up", ops.add_doubled(half, ops.conv("from_quarter", quarter, relu=False)))
     return ops.unfold(ops.conv("head", half, relu=False))
+
+
+DEEP_STRIDE = 64
+"""Inputs of `deep_unet` are a multiple of this."""
+_DEEP_LEVELS = 5
+
+
+def deep_layer_shapes(inputs: int, widths: Sequence[int], outputs: int) -> dict[str, tuple[int, int, int]]:
+    """`widths` has an entry for the stem and one for each level."""
+    shapes = {"stem": (inputs, widths[0], 4)}
+    for level in range(1, _DEEP_LEVELS + 1):
+        width = widths[level]
+        shapes |= {f"down_{level}": (widths[level - 1], width, 3), f"at_{level}": (width, width, 3)}
+        if level < _DEEP_LEVELS:
+            shapes |= {f"from_{level + 1}": (widths[level + 1], width, 1), f"up_{level}": (width, width, 3)}
+    return shapes | {"head": (widths[1], 4 * outputs, 1)}
+
+
+def deep_unet(ops: Operations[T], image: T) -> T:
+    """Sees some 250 pixels in each direction, and gives one output pixel for 2 by 2 of the input."""
+    x, skips = ops.conv("stem", image, stride=2), []
+    for level in range(1, _DEEP_LEVELS + 1):
+        skips.append(x := ops.conv(f"at_{level}", ops.conv(f"down_{level}", x, stride=2)))
+    for level in range(_DEEP_LEVELS - 1, 0, -1):
+        x = ops.conv(f"up_{level}", ops.add_doubled(skips[level - 1], ops.conv(f"from_{level + 1}", x, relu=False)))
+    return ops.unfold(ops.conv("head", x, relu=False))

@@ -18,6 +18,10 @@ STAIN_FIELDS = (
     "texture_homogeneity",
 )
 
+CYTOPLASM_FIELDS = ("cytoplasm_hematoxylin", "cytoplasm_eosin")
+INSIDE_FIELDS = ("nucleoli", "nucleoli_at_membrane", "nucleolus_contrast", "chromatin_unevenness", "membrane_contrast")
+APPEARANCE_FIELDS = (*STAIN_FIELDS, *CYTOPLASM_FIELDS, *INSIDE_FIELDS)
+
 RECORD = np.dtype(
     [
         ("id", "<i8"),
@@ -25,9 +29,11 @@ RECORD = np.dtype(
         ("y", "<f8"),
         *((name, "<i4") for name in ("left", "top", "width", "height")),
         ("start", "<i8"),  # of its mask among the bits of its batch, in bytes
-        *((name, "<f4") for name in (*SHAPE_FIELDS, *STAIN_FIELDS)),
+        *((name, "<f4") for name in (*SHAPE_FIELDS, *APPEARANCE_FIELDS)),
         ("score", "<f4"),  # the machine's centroblast score; NaN until it is classified
         ("chosen_class", "<i2"),  # by a reader; 0 for none
+        ("suggested_class", "<i2"),  # by a trained classifier or an imported file; 0 to go by the score
+        ("imported", "?"),
         ("corrected", "?"),  # a reader drew or changed the outline
         ("excluded", "?"),
     ]
@@ -35,3 +41,5 @@ RECORD = np.dtype(
 
 CALL_SCORE = 0.5
 """The machine calls a nucleus a centroblast from this score up."""
+CANDIDATE_SCORE = 0.05
+"""From this score up it is put to the reader, since a miss costs more than a keystroke."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_lymphcad.measure.nuclei import Nuclei
-from napari_lymphcad.measure.records import STAIN_FIELDS
+from napari_lymphcad.measure.records import APPEARANCE_FIELDS
 
 TITLES = {
     "area_um2": "Area (µm²)",
@@ -27,7 +27,17 @@ TITLES = {
     "chromatin_skewness": "Chromatin skewness",
     "texture_contrast": "Texture contrast",
     "texture_homogeneity": "Texture homogeneity",
+    "cytoplasm_hematoxylin": "Cytoplasm, hematoxylin",
+    "cytoplasm_eosin": "Cytoplasm, second stain",
+    "nucleoli": "Nucleoli",
+    "nucleoli_at_membrane": "Nucleoli at the membrane",
+    "nucleolus_contrast": "Nucleolus contrast",
+    "chromatin_unevenness": "Chromatin unevenness",
+    "membrane_contrast": "Membrane contrast",
 }
+
+
+SCORE_TITLE = "Centroblast score"
 
 
 def measurements(nuclei: Nuclei, mpp: float) -> dict[str, NDArray[Any]]:
@@ -44,5 +54,5 @@ def measurements(nuclei: Nuclei, mpp: float) -> dict[str, NDArray[Any]]:
         "eccentricity": np.sqrt((1 - squatness**2).clip(0)),
         "solidity": nuclei["solidity"],
         "circularity": (4 * np.pi * area / perimeter.clip(1) ** 2).clip(0, 1),
-        **{name: nuclei[name] for name in STAIN_FIELDS},
+        **{name: nuclei[name] for name in APPEARANCE_FIELDS},
     }

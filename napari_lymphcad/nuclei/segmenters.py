@@ -1,10 +1,9 @@
 """The ways to find nuclei. Each is fitted once per slide and then applied tile by tile."""
 
-import hashlib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Protocol
 
@@ -13,6 +12,7 @@ import safetensors.numpy
 
 from napari_lymphcad.core.arrays import Floats, Labels, Mask, Rgb
 from napari_lymphcad.core.methods import Settings, Step, setting
+from napari_lymphcad.learn.models import content_of, not_a, unpacked
 from napari_lymphcad.learn.unet import REACH_PX
 from napari_lymphcad.nuclei.instances import gather_nuclei, resample_labels
 from napari_lymphcad.nuclei.network_input import NETWORK_MPP, network_input
@@ -25,6 +25,7 @@ from napari_lymphcad.stains.density import Stains
 _FITTED_PX = 250_000
 """A threshold is fitted on about this many pixels."""
 WEIGHTS = Path(__file__).with_name("nuclei.safetensors")
+TUNED_KIND = "nuclei network"
 
 
 class Segmenter(Protocol):
@@ -64,6 +65,7 @@ class NetworkSettings(Settings):
         0.65, "Certainty", "Lower finds more pale or faint nuclei, and more that are not nuclei.", 0.3, 0.9
     )
     smallest_um2: float = setting(4.0, "Smallest nucleus (µm²)", "Smaller specks are dropped as debris.", 1, 40)
+    model: str = setting("", "Weights", "A network fine-tuned in the Learn widget. Empty for the built-in one.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +76,7 @@ class WatershedSettings(Settings):
 @NUCLEI.method("network", "Network")
 def network(facts: SlideFacts, settings: NetworkSettings) -> "NetworkSegmenter":
     """For most slides, H&E or IHC: the built-in network, which separates packed lymphocytes and finds pale nuclei."""
-    return NetworkSegmenter(shipped_network(), facts.mpp, settings)
+    return NetworkSegmenter(predictor(content_of(settings.model) if settings.model else None), facts.mpp, settings)
 
 
 @NUCLEI.method("watershed", "Threshold and watershed")
@@ -86,15 +88,23 @@ def watershed(facts: SlideFacts, settings: WatershedSettings) -> "WatershedSegme
     return WatershedSegmenter(facts, cutoff)
 
 
-@cache
-def shipped_network() -> Callable[[Rgb], Floats]:
+def weights_of(content: bytes | None) -> dict[str, Floats]:
+    """Of a fine-tuned network, or of the built-in one."""
+    shipped = safetensors.numpy.load_file(WEIGHTS)
+    weights = unpacked(TUNED_KIND, content)[0] if content else shipped
+    if any(
+        name not in weights or (weights[name].shape, weights[name].dtype) != (w.shape, w.dtype)
+        for name, w in shipped.items()
+    ):
+        raise not_a(TUNED_KIND)
+    return {name: weights[name] for name in shipped}
+
+
+@lru_cache(3)
+def predictor(content: bytes | None) -> Callable[[Rgb], Floats]:
     from napari_lymphcad.learn.inference import Predictor  # torch takes a second to import
 
-    return Predictor(safetensors.numpy.load_file(WEIGHTS), network_input)
-
-
-def network_version() -> str:
-    return hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()[:12]
+    return Predictor(weights_of(content), network_input)
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,11 @@ def _densities(white: Vector) -> Floats:
     return np.log10(np.array(white) / np.arange(256).clip(1)[:, None]).astype(np.float32)
 
 
+def green_density(white: Vector) -> Floats:
+    """Absorbance by the value of the green channel."""
+    return np.ascontiguousarray(_densities(white)[:, 1])
+
+
 def optical_density(rgb: Rgb, white: Vector = WHITE) -> Floats:
     """Convert an (H, W, 3) image to base-10 absorbance. Black is read as 1, so the result is finite."""
     return np.asarray(cv2.LUT(rgb, _densities(white)[None]))

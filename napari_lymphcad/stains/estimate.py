@@ -95,7 +95,7 @@ def white_point(pixels: Rgb) -> Vector:
     """The color of the glass among these pixels, or pure white when they show none."""
     pixels = pixels.reshape(-1, 3)
     darkest, brightest = _by_channel(pixels).min(0), _by_channel(pixels).max(0)
-    glass = pixels[(darkest >= max(np.percentile(darkest, 99.5) - 6, 200)) & (brightest - darkest < 16)]
+    glass = pixels[(darkest >= max(np.percentile(darkest, 99.5) - 6, 200)) & (brightest - darkest < 24)]
     return _vector(np.median(glass, axis=0)) if len(glass) > 0.003 * len(pixels) else WHITE
 
 

@@ -11,6 +11,7 @@ from napari_lymphcad.core.box import Box
 from napari_lymphcad.measure.extract import extract_nuclei
 from napari_lymphcad.measure.nuclei import Nuclei
 from napari_lymphcad.measure.outlines import Outlines
+from napari_lymphcad.measure.records import CYTOPLASM_FIELDS, INSIDE_FIELDS
 from napari_lymphcad.stains.density import Stains
 
 BOX = Box(700, 30, 11, 9)
@@ -24,7 +25,7 @@ def batch(labels):
 def test_every_column_agrees_with_regionprops(rendered):
     rgb, labels = (np.ascontiguousarray(image[400:700, 300:700]) for image in rendered)
     ours, theirs = lc.measure_nuclei(rgb, labels, 0.35), plain_measurements(rgb, labels, 0.35)
-    assert set(ours.columns) == set(theirs)
+    assert set(ours.columns) == {*theirs, *CYTOPLASM_FIELDS, *INSIDE_FIELDS}
     for name, values in theirs.items():
         assert np.allclose(ours[name], values, rtol=1e-3, atol=1e-3), name
 
@@ -56,7 +57,7 @@ def test_an_outline_is_valid_and_holds_exactly_its_pixels(labels):
 
 def test_huge_label_numbers_and_no_labels():
     rgb, labels = np.full((9, 9, 3), 99, np.uint8), np.zeros((9, 9), np.uint32)
-    assert lc.measure_nuclei(rgb, labels, 0.5).shape == (0, 21)
+    assert lc.measure_nuclei(rgb, labels, 0.5).shape == (0, 28)
     labels[2:4, 5:8] = 2_000_000_000
     row = lc.measure_nuclei(rgb, labels, 0.5).iloc[0]
     assert row[["label", "x", "y", "area_um2"]].tolist() == pytest.approx([2e9, 6.5, 3, 1.5])

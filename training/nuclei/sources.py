@@ -1,56 +1,23 @@
 """The images that the nuclei network learns from, each with its targets."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import tifffile
-from scipy import ndimage
 
 from napari_lymphcad.api.images import segment_nuclei
-from napari_lymphcad.core.arrays import Doubles, Floats, Labels, Mask
+from napari_lymphcad.nuclei.crops import Source
 from napari_lymphcad.preprocess.clean import disk, red_cells
 from napari_lymphcad.synthetic.tissue import Preparation, Specimen, SyntheticTissue
-from training.datasets import Annotated, data_folder, nuclei_set, read_rgb
-
-
-@dataclass(frozen=True)
-class Source:
-    image: Annotated
-    coverage: Floats
-    """The share of each network pixel that is nuclear."""
-    centers: Doubles
-    """x and y by label."""
-    radii: Doubles
-    label_shift_px: float
-    """How far up and left of the image the labels sit."""
-    known: Floats
-    """1 where the labels can be trusted, 0 elsewhere."""
-
-    @classmethod
-    def of(cls, image: Annotated, label_shift_px: float = 0.0, known: Mask | None = None) -> "Source":
-        labels = _without_specks(image.labels)
-        areas = np.bincount(labels.ravel()).clip(1)
-        centers = np.transpose([np.bincount(labels.ravel(), axis.ravel()) for axis in np.indices(labels.shape)[::-1]])
-        coverage = cv2.GaussianBlur((labels > 0).astype(np.float32), (0, 0), 0.15 / image.mpp)
-        image = Annotated(image.name, image.rgb, labels, image.mpp)
-        trusted = (np.ones(labels.shape) if known is None else known).astype(np.float32)
-        return cls(image, coverage, centers / areas[:, None], np.sqrt(areas / np.pi), label_shift_px, trusted)
-
-
-def _without_specks(labels: Labels) -> Labels:
-    """Overlapping outlines leave crumbs of one nucleus beyond another; keep each one's largest piece."""
-    labels = labels.copy()
-    for label, where in enumerate(ndimage.find_objects(labels), 1):
-        if where:
-            pieces, count = ndimage.label(labels[where] == label)
-            if count > 1:
-                labels[where][(pieces > 0) & (pieces != 1 + np.bincount(pieces.ravel())[1:].argmax())] = 0
-    return labels
+from training.datasets import data_folder, nuclei_set, read_rgb
 
 
 def public(name: str) -> list[Source]:
-    return [Source.of(image, 0.5 if name == "monuseg" else 0.0) for image in nuclei_set(name, "train")]
+    return [
+        Source.of(image.rgb, image.labels, image.mpp, 0.5 if name == "monuseg" else 0.0)
+        for image in nuclei_set(name, "train")
+    ]
 
 
 def blood() -> list[Source]:
@@ -72,7 +39,7 @@ def blood() -> list[Source]:
                 labels = segment_nuclei(rgb, mpp, "watershed")
                 cores = cv2.erode((labels > 0).view(np.uint8), disk(0.75 / mpp))
                 known = (cores | cv2.dilate(red, disk(0.5 / mpp))) > 0
-                source = Source.of(Annotated(f"blood-{len(sources)}", rgb, labels, mpp), known=known)
+                source = Source.of(rgb, labels, mpp, known=known)
                 sources.append(replace(source, radii=np.full_like(source.radii, np.inf)))  # no weight on the offsets
     return sources
 
@@ -92,5 +59,5 @@ def synthetic(count: int, seed: int) -> list[Source]:
             448, 448, mpp=0.3, seed=1000 * seed + number, specimen=specimen, preparation=Preparation.random(rng)
         )
         rgb, labels = tissue.render()
-        sources.append(Source.of(Annotated(f"synthetic-{number}", rgb, labels, tissue.mpp * rng.uniform(0.85, 1.15))))
+        sources.append(Source.of(rgb, labels, tissue.mpp * rng.uniform(0.85, 1.15)))
     return sources

@@ -1,0 +1,1 @@
+"""Cells labelled by a model from enlarged crops, blind to any score; docs/centroblast-model.md says how."""

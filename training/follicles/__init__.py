@@ -1,0 +1,1 @@
+"""Train the follicle network: `python -m training.follicles.train --help`."""
