@@ -12,7 +12,7 @@ from typing import Any
 
 from napari_lymphcad.core.errors import CaseError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"LCAD")
 _WAIT_S = 10.0
 """For another process to finish writing."""
@@ -57,6 +57,7 @@ class Database:
         try:
             self._check_header()
             self.rows("PRAGMA synchronous = EXTRA")
+            self.version_seen: int = self.value("PRAGMA data_version")
         except CaseError:
             self.close()
             raise
@@ -73,6 +74,22 @@ class Database:
     def close(self) -> None:
         with self._lock:
             self._connection.close()
+
+    def copy_to(self, path: Path) -> None:
+        with self._lock, self._translated(), closing(sqlite3.connect(path)) as copy:
+            self._connection.backup(copy)
+
+    @contextmanager
+    def as_read_only_copy(self) -> Iterator[None]:
+        """From here on this is a temporary copy, which can be written inside this block alone."""
+        with self._lock, self._translated():
+            copy = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+            self._connection.backup(copy)
+            self._connection.close()
+            self._connection = copy
+            self.version_seen = self.value("PRAGMA data_version")
+        yield
+        self.rows("PRAGMA query_only = 1")
 
     @contextmanager
     def reading(self) -> Iterator[None]:

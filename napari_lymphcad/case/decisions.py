@@ -11,30 +11,38 @@ from typing import Any
 import numpy as np
 import shapely
 
+from napari_lymphcad.case import imports
 from napari_lymphcad.case.blocks import BLOCK_PX, blocks_of, listed
 from napari_lymphcad.case.database import Database
-from napari_lymphcad.case.objects import CellClass, Change, Region, RegionKind
-from napari_lymphcad.core.arrays import Floats
+from napari_lymphcad.case.objects import FIRST_READ, CellClass, Change, Region, RegionKind
 from napari_lymphcad.core.box import Box
+from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.core.polygons import box_of
 from napari_lymphcad.measure.nuclei import Nuclei
 from napari_lymphcad.measure.records import RECORD
 
 NUCLEUS, ERASED_NUCLEUS, ERASED_FOLLICLE = "nucleus", "erased nucleus", "erased follicle"
-NOTE, CLASS, CALIBRATION = "note", "class", "calibration"
+NOTE, CLASS, CALIBRATION, SCRIBBLE = "note", "class", "calibration", "scribble"
+FIELD, FIELD_DONE, ENTRY, SETTLED = "field", "field done", "entry", "settled"
+SHARED = (*RegionKind, ERASED_FOLLICLE, CALIBRATION, SCRIBBLE, FIELD)
+"""The kinds that a second reader takes from the first. Of all others, each read has its own."""
 
 
 class Decisions:
     """Reads the decisions in force."""
 
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, db: Database, read: int) -> None:
+        self._db, self._read = db, read
+
+    def all_nuclei(self, kind: str) -> Nuclei:
+        return _unpacked([shape for _, _, shape in self._live(kind)])
 
     def nuclei(self, kind: str, box: Box) -> Nuclei:
         rows = self._db.rows(
             """SELECT shape FROM decisions INDEXED BY decisions_by_place
-               WHERE live = 1 AND kind = ? AND block IN (SELECT value FROM json_each(?)) ORDER BY id""",
+               WHERE live = 1 AND kind = ? AND read = ? AND block IN (SELECT value FROM json_each(?)) ORDER BY id""",
             kind,
+            self._read,
             listed(box.padded(BLOCK_PX)),
         )
         return _unpacked([shape for (shape,) in rows]).touching(box)
@@ -53,10 +61,21 @@ class Decisions:
         return {key: json.loads(details) for key, details, _ in self._live(kind)}
 
     def _live(self, kind: str) -> list[Any]:
-        return self._db.rows("SELECT key, details, shape FROM decisions WHERE live = 1 AND kind = ? ORDER BY key", kind)
+        return self._db.rows(
+            """SELECT key, details, shape FROM decisions INDEXED BY decisions_by_place
+               WHERE live = 1 AND kind = ? AND read = ? ORDER BY key""",
+            kind,
+            FIRST_READ if kind in SHARED else self._read,
+        )
 
-    def rescore(self, box: Box, score: Callable[[Nuclei], Floats]) -> None:
-        """Refresh the machine's score of the readers' nuclei in these blocks, undone ones included."""
+    def highest_key(self, kind: str) -> int:
+        """Of those in force or undone."""
+        return int(
+            self._db.value("SELECT coalesce(max(key), 0) FROM decisions WHERE kind = ? AND read = ?", kind, self._read)
+        )
+
+    def rescore(self, box: Box, judge: Callable[[Nuclei], None]) -> None:
+        """Refresh the machine's view of the readers' nuclei in these blocks, undone ones included."""
         rows = self._db.rows(
             """SELECT id, shape FROM decisions
                WHERE kind = ? AND live IN (0, 1) AND block IN (SELECT value FROM json_each(?))""",
@@ -65,7 +84,7 @@ class Decisions:
         )
         if rows:
             nuclei = _unpacked([shape for _, shape in rows])
-            nuclei["score"][:] = score(nuclei)
+            judge(nuclei)
             keys = (key for key, _ in rows)
             self._db.write_many("UPDATE decisions SET shape = ? WHERE id = ?", zip(_packed(nuclei), keys, strict=True))
 
@@ -73,8 +92,10 @@ class Decisions:
         """The edit that redo, or undo, would act on."""
         state, order = ("undone", "ASC") if forward else ("done", "DESC")
         rows = self._db.rows(
-            f"SELECT id, summary, regions, x, y, width, height FROM edits WHERE state = ? ORDER BY id {order} LIMIT 1",
+            f"""SELECT id, summary, regions, x, y, width, height FROM edits WHERE state = ? AND read = ?
+                ORDER BY id {order} LIMIT 1""",
             state,
+            self._read,
         )
         if not rows:
             return None
@@ -91,9 +112,9 @@ class Decisions:
 class Edit:
     """One undoable step in the making; `Case.edit` opens it. Set `summary` to say what it did."""
 
-    def __init__(self, db: Database, summary: str) -> None:
-        self._db, self.summary = db, summary
-        self.id = db.write("INSERT INTO edits (summary, state) VALUES ('', 'done')")
+    def __init__(self, db: Database, summary: str, read: int) -> None:
+        self._db, self.summary, self._read = db, summary, read
+        self.id = db.write("INSERT INTO edits (summary, state, read) VALUES ('', 'done', ?)", read)
         self._box: Box | None = None
         self._regions = False
 
@@ -106,7 +127,7 @@ class Edit:
         if self.change is None:
             self._db.write("DELETE FROM edits WHERE id = ?", self.id)
             return
-        self._db.write("UPDATE edits SET state = 'dropped' WHERE state = 'undone'")
+        self._db.write("UPDATE edits SET state = 'dropped' WHERE state = 'undone' AND read = ?", self._read)
         self._db.write(
             "UPDATE edits SET summary = ?, regions = ?, x = ?, y = ?, width = ?, height = ? WHERE id = ?",
             *(self.summary, self._regions, *(self._box or [None] * 4), self.id),
@@ -129,11 +150,24 @@ class Edit:
             self._add(kind, zip(keys, blocks_of(nuclei).tolist(), [None] * len(keys), _packed(nuclei), strict=True))
             self._touch(nuclei.box)
 
+    def keep_imported(self, block: int, nuclei: Nuclei, source: bytes) -> None:
+        """Make these all the imported nuclei of a block. Those with id 0 get an id."""
+        fresh = self._db.new_ids(int((nuclei["id"] == 0).sum()))
+        nuclei["id"][nuclei["id"] == 0] = np.arange(fresh.start, fresh.stop)
+        self._end([imports.NUCLEI, imports.SOURCE], [block])
+        self._add(imports.NUCLEI, [(block, block, None, imports.packed(nuclei))])
+        self._add(imports.SOURCE, [(block, block, None, source)])
+        self._touch(nuclei.box)
+
+    def keep_marks(self, content: bytes) -> None:
+        self._add(imports.MARKS, [(self.new_id(), None, None, content)])
+        self._regions = True
+
     def keep_region(self, region: Region) -> int:
         """Store a region as the reader's, and give its id. Erase the old one first when its outline or kind changes."""
-        key = region.id or self._db.new_ids(1)[0]
+        key = region.id or self.new_id()
         self._end(list(RegionKind), [key])
-        details = json.dumps({"name": region.name, "corrected": region.corrected})
+        details = json.dumps({name: getattr(region, name) for name in ("name", "corrected", "left_out", "imported")})
         self._add(region.kind, [(key, None, details, region.outline.wkb)])
         self._touch_region(region)
         return key
@@ -145,15 +179,19 @@ class Edit:
         self._touch_region(region)
 
     def set_note(self, key: int, text: str) -> None:
-        self._set(NOTE, key, text or None)
+        self.set_value(NOTE, key, text or None)
 
     def set_class(self, number: int, definition: CellClass) -> None:
-        self._set(CLASS, number, definition)
+        self.set_value(CLASS, number, definition)
 
     def set_pixel_size(self, mpp: float, source: str) -> None:
-        self._set(CALIBRATION, 0, [mpp, source])
+        self.set_value(CALIBRATION, 0, [mpp, source])
 
-    def _set(self, kind: str, key: int, value: Any) -> None:
+    def new_id(self) -> int:
+        return self._db.new_ids(1)[0]
+
+    def set_value(self, kind: str, key: int, value: Any) -> None:
+        """Anything that JSON holds; None removes it."""
         self._end([kind], [key])
         if value is not None:
             self._add(kind, [(key, None, json.dumps(value), None)])
@@ -161,15 +199,18 @@ class Edit:
 
     def _add(self, kind: str, rows: Iterable[tuple[int, int | None, str | None, bytes | None]]) -> None:
         self._db.write_many(
-            "INSERT INTO decisions (kind, made, live, key, block, details, shape) VALUES (?, ?, 1, ?, ?, ?, ?)",
-            ((kind, self.id, *row) for row in rows),
+            "INSERT INTO decisions (kind, made, live, read, key, block, details, shape) VALUES (?, ?, 1, ?, ?, "
+            "?, ?, ?)",
+            ((kind, self.id, self._read, *row) for row in rows),
         )
 
     def _end(self, kinds: list[str] | list[RegionKind], keys: list[int]) -> None:
+        if self._read != FIRST_READ and kinds[0] in SHARED:
+            raise InputError("Both readers count the same follicles and fields, so only the first can change them.")
         self._db.write(
-            """UPDATE decisions INDEXED BY decisions_by_key SET live = 0, ended = ? WHERE live
+            """UPDATE decisions INDEXED BY decisions_by_key SET live = 0, ended = ? WHERE live AND read = ?
                AND key IN (SELECT value FROM json_each(?)) AND kind IN (SELECT value FROM json_each(?))""",
-            *(self.id, json.dumps(keys), json.dumps(kinds)),
+            *(self.id, self._read, json.dumps(keys), json.dumps(kinds)),
         )
 
     def _touch(self, box: Box) -> None:

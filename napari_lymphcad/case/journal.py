@@ -21,19 +21,23 @@ def now() -> str:
     return datetime.now().astimezone().isoformat(timespec="seconds")
 
 
-def record(db: Database, reader: str, action: str, summary: str, edit: int | None = None) -> None:
-    db.write("INSERT INTO journal VALUES (NULL, ?, ?, ?, ?, ?)", now(), reader, action, summary, edit)
+def record(db: Database, reader: str, action: str, summary: str, edit: int | None = None, time: str = "") -> None:
+    db.write("INSERT INTO journal VALUES (NULL, ?, ?, ?, ?, ?)", time or now(), reader, action, summary, edit)
 
 
-def events(db: Database) -> list[Event]:
-    """Oldest first, each with the first ids of the objects that it touched and the middle of the place."""
+def events(db: Database, read: int) -> list[Event]:
+    """Oldest first, each with the first ids of the objects that it touched and the middle of the place.
+
+    Each read sees its own edits alone, and the first read also what is no edit.
+    """
     rows = db.rows(
         """SELECT time, reader, action, journal.summary,
                (SELECT coalesce(group_concat(key, ' '), '') FROM (
                    SELECT DISTINCT key FROM decisions
-                   WHERE made = edit AND kind NOT IN ('class', 'calibration') LIMIT ?)),
+                   WHERE made = edit AND shape IS NOT NULL AND kind NOT LIKE 'imported%' LIMIT ?)),
                x + width / 2.0, y + height / 2.0
-           FROM journal LEFT JOIN edits ON edits.id = edit ORDER BY journal.id""",
+           FROM journal LEFT JOIN edits ON edits.id = edit WHERE coalesce(edits.read, 1) = ? ORDER BY journal.id""",
         _IDS_SHOWN,
+        read,
     )
     return [Event(*row) for row in rows]

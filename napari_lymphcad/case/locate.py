@@ -1,6 +1,7 @@
 """Find the case of a slide, and the slide of a case, by content."""
 
 import contextlib
+import json
 import os
 from collections.abc import Iterator
 from itertools import islice
@@ -32,7 +33,8 @@ def case_of(slide: Slide, path: Path | None = None) -> Case:
         message = f"{path} belongs to another slide ({case.slide_name} as it was then), not to this {slide.name}."
         case.close()
         raise CaseError(f"{message} Rename or move that case, or choose another file with --case.")
-    _remember(slide.fingerprint, "case", path)
+    if not case.is_blind_copy:
+        _remember(slide.fingerprint, "case", path)
     if slide.path:
         _remember(slide.fingerprint, "slide", slide.path)
     return case
@@ -48,7 +50,7 @@ def open_case(path: str | os.PathLike[str]) -> Case:
                 raise CaseError(f"{slide.name} has no case yet. Make one with `lymphcad analyze`.")
             return case_of(slide)
     case = Case(path)
-    if not _recalled(case.fingerprint, "case"):
+    if not (case.is_blind_copy or _recalled(case.fingerprint, "case")):
         _remember(case.fingerprint, "case", path)
     return case
 
@@ -93,13 +95,14 @@ def existing_case(slide: Slide, path: Path | None = None) -> Path | None:
     nearby = sorted(slide.path.parent.glob(f"*{SUFFIX}")) if slide.path else []
     orphans = (path for path in nearby if not path.with_suffix("").exists())
     return next(
-        (path for path in orphans if _owner(path) == slide.fingerprint), places[0] if places[0] in taken else None
+        (path for path in orphans if _owner(path, copies=False) == slide.fingerprint),
+        places[0] if places[0] in taken else None,
     )
 
 
-def _owner(path: Path) -> str | None:
+def _owner(path: Path, *, copies: bool = True) -> str | None:
     with contextlib.suppress(CaseError), contextlib.closing(database.Database(path)) as db:
-        return str(db.meta("fingerprint"))
+        return str(db.meta("fingerprint")) if copies or not db.meta("blind copy") else ""
     return None
 
 
@@ -112,6 +115,8 @@ def _new_case(slide: Slide, path: Path | None) -> Path:
         "height": slide.height,
         "mpp": slide.mpp,
         "mpp_source": slide.calibration.source,
+        "origin": json.dumps(slide.scanned[:2]),
+        "center_offset_nm": json.dumps(slide.center_offset_nm),
         "next_id": 1,
     }
     for place in [path] if path else _places(slide):
@@ -136,5 +141,5 @@ def _remember(key: str, what: str, path: Path) -> None:
 def _recalled(key: str, what: str) -> Path | None:
     with contextlib.suppress(OSError):
         path = Path(os.fsdecode((data_folder() / "index" / f"{key}.{what}").read_bytes()))
-        return path if path.is_file() else None
+        return path if path.exists() else None
     return None

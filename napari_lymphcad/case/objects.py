@@ -27,18 +27,37 @@ BUILT_IN_CLASSES = {
 """Yellow and sky blue differ for every common kind of color blindness, and both stand out on H&E."""
 
 
+UNSURE = "Unsure"
+REVIEW_CLASSES = {
+    UNSURE: "#ffffff",
+    "Centrocyte": "#0072b2",
+    "Dendritic cell": "#d55e00",
+    "Macrophage": "#009e73",
+    "Endothelium": "#e69f00",
+}
+"""With their colors. A case gets each when a reader first gives it."""
+
+
 def classes_of(nuclei: Nuclei) -> Ints:
-    """The reader's class where there is one, and otherwise the machine's."""
+    """The reader's class where there is one, and otherwise the suggested one."""
+    return np.where(nuclei["chosen_class"] > 0, nuclei["chosen_class"], suggested_classes(nuclei))
+
+
+def suggested_classes(nuclei: Nuclei) -> Ints:
     called = np.where(nuclei["score"] >= CALL_SCORE, CENTROBLAST, NON_CENTROBLAST)
-    return np.where(nuclei["chosen_class"] > 0, nuclei["chosen_class"], called)
+    return np.where(nuclei["suggested_class"] > 0, nuclei["suggested_class"], called)
 
 
 class RegionKind(StrEnum):
     FOLLICLE = "Follicle"
     REGION = "Region"
     EXCLUDED = "Excluded"
-    """Nuclei and follicles centered in it are not counted."""
+    """Nuclei centered in it, and follicles that lie mostly in it, are not counted."""
     REVIEWED = "Reviewed"
+    CORRECTED = "Fully corrected"
+    """Every nucleus in it is outlined rightly, so the network may learn from it."""
+    COMPONENT = "Component"
+    """A part of the tumor that is graded on its own."""
 
 
 REGION_COLORS = {
@@ -46,6 +65,8 @@ REGION_COLORS = {
     RegionKind.REGION: "#ffffff",
     RegionKind.EXCLUDED: "#222222",
     RegionKind.REVIEWED: "#009e73",
+    RegionKind.CORRECTED: "#0072b2",
+    RegionKind.COMPONENT: "#d55e00",
 }
 
 
@@ -58,6 +79,29 @@ class Region:
     corrected: bool = False
     """A reader drew or changed it."""
     excluded: bool = False
+    left_out: str = ""
+    """Why a follicle is not graded: `REACTIVE` or `NOT_GRADED`."""
+    imported: str = ""
+    """JSON of what the file that it came from said about it; empty for one made here."""
+
+
+REACTIVE, NOT_GRADED = "reactive", "excluded"
+FIRST_READ, SECOND_READ = 1, 2
+
+
+class Scribble(NamedTuple):
+    """A line through tissue that is, or is not, a follicle center."""
+
+    path: list[list[float]]
+    is_follicle: bool
+
+
+class Statement(NamedTuple):
+    """A result as it stood at some time. No edit or undo changes it."""
+
+    time: str
+    reader: str
+    content: dict[str, Any]
 
 
 class Counts(NamedTuple):

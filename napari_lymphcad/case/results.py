@@ -59,7 +59,7 @@ class Results:
             self._checked(*row)
 
     def _checked(self, checksum: int, records: bytes, bits: bytes) -> Nuclei:
-        if not isinstance(records, bytes) or not isinstance(bits, bytes) or checksum != _checksum(records, bits):
+        if not isinstance(records, bytes) or not isinstance(bits, bytes) or checksum != checksum_of(records, bits):
             raise self._db.damaged("stored nuclei fail their checksum")
         return Nuclei(np.frombuffer(records, RECORD), np.frombuffer(bits, np.uint8))
 
@@ -78,7 +78,7 @@ class Results:
             own["start"][:] -= starts[first]
             records, bits = own.records.tobytes(), nuclei.bits[starts[first] : starts[last]].tobytes()
             bounds = own.box.bounds if len(own) else (0, 0, 0, 0)
-            rows.append((block_of(square), run, *bounds, _checksum(records, bits), records, bits))
+            rows.append((block_of(square), run, *bounds, checksum_of(records, bits), records, bits))
         self._db.write_many("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def follicles(self) -> list[Region]:
@@ -92,5 +92,5 @@ class Results:
         self._db.write_many("INSERT INTO follicles VALUES (?, ?, ?)", rows)
 
 
-def _checksum(records: bytes, bits: bytes) -> int:
+def checksum_of(records: bytes, bits: bytes) -> int:
     return zlib.crc32(bits, zlib.crc32(records))

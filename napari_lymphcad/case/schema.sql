@@ -1,4 +1,4 @@
--- Format version 1. docs/case-file.md describes it.
+-- Format version 2. docs/case-file.md describes it.
 
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 
@@ -14,16 +14,19 @@ CREATE TABLE blocks (
 );
 CREATE INDEX blocks_by_run ON blocks (run);
 CREATE TABLE follicles (id INTEGER PRIMARY KEY, run INTEGER NOT NULL, outline BLOB NOT NULL);
+CREATE TABLE models (reference TEXT PRIMARY KEY, content BLOB NOT NULL);
 
 -- What people decided. No row is ever deleted: undo and redo switch `live`.
 CREATE TABLE edits (
     id INTEGER PRIMARY KEY, summary TEXT NOT NULL, state TEXT NOT NULL,
-    x INTEGER, y INTEGER, width INTEGER, height INTEGER, regions INTEGER NOT NULL DEFAULT 0
+    x INTEGER, y INTEGER, width INTEGER, height INTEGER, regions INTEGER NOT NULL DEFAULT 0,
+    read INTEGER NOT NULL DEFAULT 1
 );
 CREATE INDEX edits_by_state ON edits (state, id);
 CREATE TABLE decisions (
     id INTEGER PRIMARY KEY, kind TEXT NOT NULL, key INTEGER NOT NULL, block INTEGER,
-    made INTEGER NOT NULL, ended INTEGER, live INTEGER NOT NULL, details TEXT, shape BLOB
+    made INTEGER NOT NULL, ended INTEGER, live INTEGER NOT NULL, details TEXT, shape BLOB,
+    read INTEGER NOT NULL DEFAULT 1
 );
 CREATE INDEX decisions_by_place ON decisions (kind, live, block);
 CREATE INDEX decisions_by_key ON decisions (key) WHERE live;
@@ -32,6 +35,9 @@ CREATE INDEX decisions_by_ended ON decisions (ended) WHERE ended IS NOT NULL;
 CREATE TABLE journal (
     id INTEGER PRIMARY KEY, time TEXT NOT NULL, reader TEXT NOT NULL, action TEXT NOT NULL, summary TEXT NOT NULL,
     edit INTEGER
+);
+CREATE TABLE statements (
+    id INTEGER PRIMARY KEY, kind TEXT NOT NULL, time TEXT NOT NULL, reader TEXT NOT NULL, content TEXT NOT NULL
 );
 
 -- Derived from both, in the same transaction as every change.

@@ -22,7 +22,7 @@ def test_a_killed_process_loses_no_edit():
 
 
 def test_a_full_disk_is_an_error_and_saves_nothing_by_halves(editor):
-    before, db = state(editor.case), editor.case._db
+    before, db = state(editor.case), editor.case.db
     db.rows(f"PRAGMA max_page_count = {db.value('PRAGMA page_count')}")
     with pytest.raises(CaseError, match="Nothing of this change was saved. Free some disk space"):
         editor.delete(editor.case.batches())
@@ -108,3 +108,20 @@ def test_a_case_of_format_1_opens_whole(tmp_path):
         while case.undo():
             pass
         assert tuple(case.counts()) == (20, 1, 0, 1, 0, 0, 0)
+
+
+def test_a_case_of_format_1_that_cannot_be_written_is_read_and_left_alone(tmp_path, monkeypatch):
+    path = shutil.copy(Path(__file__).with_name("format-1.case"), tmp_path / "a.lymphcad")
+    connect = sqlite3.connect
+    monkeypatch.setattr(
+        sqlite3,
+        "connect",
+        lambda name, *a, **k: (
+            connect(f"{path.as_uri()}?mode=ro", *a, uri=True, **k) if name else connect(name, *a, **k)
+        ),
+    )
+    with lc.open_case(path) as case:
+        assert tuple(case.counts()) == (19, 1, 1, 0, 2, 1, 1)
+        with pytest.raises(CaseError, match="Nothing of this change was saved"):
+            case.undo()
+    assert path.read_bytes() == Path(__file__).with_name("format-1.case").read_bytes()
