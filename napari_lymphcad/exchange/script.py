@@ -4,8 +4,7 @@ from pathlib import Path
 from pprint import pformat
 from textwrap import indent
 
-from napari_lymphcad.core.progress import Job, Progress
-from napari_lymphcad.exchange.selection import Selection
+from napari_lymphcad.case.case import Case
 
 _HEAD = '''"""Repeats the runs of a LymphCAD case. Usage: python SCRIPT SLIDE CASE
 
@@ -22,10 +21,9 @@ slide, case = sys.argv[1:]
 '''
 
 
-def write_script(selection: Selection, path: Path) -> Job:
-    yield Progress("Exporting")
+def write_script(case: Case, path: Path) -> None:
     parts = [_HEAD]
-    for run in selection.case.runs():
+    for run in case.runs():
         request = run.request
         arguments = {key: request[key] for key in ("mpp", "tasks", "region", "settings")}
         lines = [f"{key}={pformat(value, width=100, sort_dicts=False)}," for key, value in arguments.items()]

@@ -14,7 +14,7 @@ import napari_lymphcad as lc
 from napari_lymphcad.case.objects import CENTROBLAST, RegionKind
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.errors import InputError
-from napari_lymphcad.exchange.formats import export_case
+from napari_lymphcad.exchange.exporting import export_case
 from napari_lymphcad.workflows import region_editor
 from tests.helpers import BLASTS, SITES, outlines
 
@@ -98,7 +98,7 @@ def test_the_script_repeats_the_runs(discs, tmp_path):
         subprocess.run([sys.executable, tmp_path / "again.py", discs, tmp_path / "again.lymphcad"], check=True)
         with lc.open_case(tmp_path / "again.lymphcad") as again:
             assert outlines(again.nuclei()) == outlines(case.nuclei())
-            assert again.counts().nuclei == len(SITES) - 1
+            assert again.runs()[-1].request == case.runs()[-1].request
 
 
 def test_nothing_is_replaced_unasked_and_the_slide_never(case, discs, tmp_path):
