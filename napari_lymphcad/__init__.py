@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from napari_lymphcad.api.annotations import convert, export, import_annotations
     from napari_lymphcad.api.images import (
         classify_centroblasts,
         deconvolve,
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
         segment_follicles,
         segment_nuclei,
     )
-    from napari_lymphcad.api.slides import analyze, export
+    from napari_lymphcad.api.results import grade, train, write_report
+    from napari_lymphcad.api.slides import analyze
     from napari_lymphcad.case.locate import open_case
     from napari_lymphcad.core.errors import LymphCADError
     from napari_lymphcad.slide.slide import open_slide
@@ -25,19 +27,29 @@ __all__ = [
     "LymphCADError",
     "analyze",
     "classify_centroblasts",
+    "convert",
     "deconvolve",
     "export",
+    "grade",
+    "import_annotations",
     "measure_nuclei",
     "open_case",
     "open_slide",
     "segment_follicles",
     "segment_nuclei",
+    "train",
+    "write_report",
 ]
 
 _HOMES = {
     "LymphCADError": "core.errors",
     "analyze": "api.slides",
-    "export": "api.slides",
+    "convert": "api.annotations",
+    "export": "api.annotations",
+    "import_annotations": "api.annotations",
+    "grade": "api.results",
+    "train": "api.results",
+    "write_report": "api.results",
     "open_case": "case.locate",
     "open_slide": "slide.slide",
 }

@@ -4,6 +4,7 @@ categories: [Annotation, Image Processing, IO, Measurement, Segmentation]
 contributions:
   commands:
     - {id: napari-lymphcad.read, title: Open a slide, python_name: "napari_lymphcad.gui.reader:get_reader"}
+    - {id: napari-lymphcad.write, title: Save annotations, python_name: "napari_lymphcad.gui.writer:write"}
     - {id: napari-lymphcad.sample, title: Open the synthetic sample, python_name: "napari_lymphcad.gui.reader:sample"}
     - {id: napari-lymphcad.panel, title: LymphCAD, python_name: "napari_lymphcad.gui.panel.panel:Panel"}
     - {id: napari-lymphcad.stains, title: Color deconvolution, python_name: "napari_lymphcad.gui.steps.stains:Deconvolution"}
@@ -12,10 +13,21 @@ contributions:
     - {id: napari-lymphcad.watershed, title: Watershed splitting, python_name: "napari_lymphcad.gui.steps.watershed:Watershed"}
     - {id: napari-lymphcad.follicles, title: Follicle segmentation, python_name: "napari_lymphcad.gui.steps.follicles:Follicles"}
     - {id: napari-lymphcad.centroblasts, title: Centroblast classification, python_name: "napari_lymphcad.gui.steps.centroblasts:Centroblasts"}
+    - {id: napari-lymphcad.learn, title: Learn, python_name: "napari_lymphcad.gui.learn:Learn"}
     - {id: napari-lymphcad.measurements, title: Measurements, python_name: "napari_lymphcad.gui.measurements:Measurements"}
   readers:
     - command: napari-lymphcad.read
-      filename_patterns: ["*.svs", "*.tif", "*.tiff", "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.lymphcad"]
+      accepts_directories: true
+      filename_patterns: [
+        "*.svs", "*.ndpi", "*.vms", "*.vmu", "*.mrxs", "*.scn", "*.bif", "*.czi", "*.svslide", "*.avs", "*.dcm", "*.zarr",
+        "*.tif", "*.tiff", "*.btf", "*.tf8", "*.qptiff", "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.lymphcad",
+        "*.geojson", "*.json", "*.gz", "*.xml", "*.annotations", "*.ndpa", "*.csv", "*.tsv", "*.txt", "*.roi", "*.zip",
+      ]
+  writers:
+    - command: napari-lymphcad.write
+      display_name: LymphCAD
+      layer_types: ["labels*", "points*", "shapes*"]
+      filename_extensions: [.geojson, .csv, .parquet, .tsv, .xml, .zip, .roi, .json, .tif, .png]
   sample_data:
     - {command: napari-lymphcad.sample, key: synthetic-follicular-lymphoma, display_name: Synthetic follicular lymphoma}
   widgets:
@@ -26,4 +38,5 @@ contributions:
     - {command: napari-lymphcad.watershed, display_name: Watershed splitting}
     - {command: napari-lymphcad.follicles, display_name: Follicle segmentation}
     - {command: napari-lymphcad.centroblasts, display_name: Centroblast classification}
+    - {command: napari-lymphcad.learn, display_name: Learn}
     - {command: napari-lymphcad.measurements, display_name: Measurements}

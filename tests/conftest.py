@@ -8,6 +8,7 @@ from hypothesis import settings
 import napari_lymphcad as lc
 from napari_lymphcad.synthetic.tissue import Specimen, SyntheticTissue
 from napari_lymphcad.workflows.nucleus_editor import NucleusEditor
+from tests import lymphoma as plain_lymphoma
 from tests.helpers import WATERSHED, disc_slide
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -65,4 +66,24 @@ def case(discs):
 @pytest.fixture
 def editor(case, discs):
     with lc.open_slide(discs) as slide:
+        yield NucleusEditor(case, slide)
+
+
+@pytest.fixture(scope="session")
+def analyzed_lymphoma(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LYMPHCAD_HOME", str(tmp_path_factory.mktemp("home")))
+        return plain_lymphoma.make(tmp_path_factory.mktemp("lymphoma"))
+
+
+@pytest.fixture
+def lymphoma(analyzed_lymphoma, tmp_path):
+    """The path of a slide with twelve follicles of known count, with its analyzed case beside it."""
+    shutil.copytree(analyzed_lymphoma.parent, tmp_path / "lymphoma")
+    return tmp_path / "lymphoma" / analyzed_lymphoma.name
+
+
+@pytest.fixture
+def grader(lymphoma):
+    with lc.open_case(lymphoma) as case, lc.open_slide(lymphoma) as slide:
         yield NucleusEditor(case, slide)

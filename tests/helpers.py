@@ -15,10 +15,19 @@ BLASTS = [(320, 192), (1024, 512), (1600, 1280)]
 PINK, PURPLE, PALE_PURPLE = (232, 180, 212), (62, 40, 120), (128, 100, 172)
 
 
+def add_nucleoli(rgb, x, y, radius=20):
+    """And a membrane, which together make a pale disc a centroblast."""
+    cv2.circle(rgb, (x, y), radius, PURPLE, 2)
+    for dx, dy in ((-11, 3), (8, -8), (5, 10)):
+        cv2.circle(rgb, (x + dx, y + dy), 3, (40, 22, 90), -1)
+
+
 def disc_image(width=WIDTH, height=HEIGHT):
     rgb = np.full((height, width, 3), PINK, np.uint8)
     for site in SITES:
         cv2.circle(rgb, site, 21 if site in BLASTS else RADIUS, PALE_PURPLE if site in BLASTS else PURPLE, -1)
+    for x, y in BLASTS:
+        add_nucleoli(rgb, x, y)
     return rgb
 
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_lymphcad.cells.centroblasts import CENTROBLASTS, Lymphocyte
+from napari_lymphcad.cells.centroblasts import CENTROBLASTS
+from napari_lymphcad.cells.lymphocyte import Lymphocyte
 from napari_lymphcad.core.arrays import Floats, Labels, Rgb
 from napari_lymphcad.core.pixels import as_labels, as_rgb
 from napari_lymphcad.core.polygons import rasterize
@@ -67,14 +68,18 @@ def measure_nuclei(rgb: ArrayLike, labels: ArrayLike, mpp: float) -> "pd.DataFra
 
 
 def classify_centroblasts(rgb: ArrayLike, labels: ArrayLike, mpp: float, settings: Values = None) -> "pd.DataFrame":
-    """A row per nucleus: `label`, `x`, `y`, `score` and `is_centroblast`, judged against this image's lymphocytes."""
+    """A row per nucleus: `label`, `x`, `y`, `score` and `is_centroblast`, judged against this image's lymphocytes.
+
+    A trained classifier adds `class`.
+    """
     import pandas as pd
 
     image, mpp, recipe = as_rgb(rgb), checked_mpp(mpp), Recipe(settings)
     nuclei = extract_nuclei(image, as_labels(labels, image.shape), mpp=mpp, stains=_stains(image, recipe))
-    score = CENTROBLASTS.run(nuclei, Lymphocyte.among(nuclei, mpp), settings=recipe[CENTROBLASTS])
-    columns = {"label": nuclei["id"], "x": nuclei["x"], "y": nuclei["y"], "score": score}
-    return pd.DataFrame({**columns, "is_centroblast": score >= CALL_SCORE})
+    verdicts = CENTROBLASTS.run(nuclei, Lymphocyte.among(nuclei, mpp), settings=recipe[CENTROBLASTS])
+    columns = {"label": nuclei["id"], "x": nuclei["x"], "y": nuclei["y"], "score": verdicts.score}
+    named = {} if verdicts.which is None else {"class": np.array(list(verdicts.classes))[verdicts.which]}
+    return pd.DataFrame({**columns, "is_centroblast": verdicts.score >= CALL_SCORE, **named})
 
 
 def segment_follicles(rgb: ArrayLike, mpp: float, settings: Values = None) -> Labels:

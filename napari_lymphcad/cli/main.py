@@ -7,12 +7,23 @@ import sys
 from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 import napari_lymphcad as lc
+from napari_lymphcad.cli import annotations
+from napari_lymphcad.cli.options import (
+    CaseArgument,
+    CaseOption,
+    DiagnosisOption,
+    JsonOption,
+    MppOption,
+    OutputOption,
+    OverwriteOption,
+    SlideArgument,
+)
 from napari_lymphcad.cli.output import progress_bar, show
 from napari_lymphcad.core.errors import InputError, LymphCADError
 
@@ -23,14 +34,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-SlideArgument = Annotated[Path, Argument(help="A TIFF, OME-TIFF, SVS, PNG, JPEG or BMP file.", metavar="SLIDE")]
-CaseArgument = Annotated[Path, Argument(help="A .lymphcad file, or its slide.", metavar="CASE")]
-MppOption = Annotated[float | None, Option(help="Pixel size in µm: about 0.25 at 40x, 0.5 at 20x.")]
-CaseOption = Annotated[Path | None, Option(help="The case file, if not the slide's own.")]
-JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
-OutputOption = Annotated[Path, Option("--output", "-o", help="The file to write.")]
-OverwriteOption = Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")]
 
 
 def _print_version(wanted: bool) -> None:
@@ -99,54 +102,99 @@ def analyze(
         list[str] | None, Option("--set", metavar="STEP.NAME=VALUE", help="Change a setting; see `lymphcad methods`.")
     ] = None,
     workers: Annotated[int | None, Option(min=1, help="How many cores to use.")] = None,
+    diagnosis: DiagnosisOption = None,
+    seed: Annotated[int | None, Option(min=0, help="Draw the fields from this seed, not the slide's own.")] = None,
 ) -> None:
-    """Find nuclei, follicles and centroblasts. Corrections are kept, and an interrupted run resumes."""
+    """Find nuclei, follicles and centroblasts, and count ten fields. Corrections are kept; a stopped run resumes."""
     from napari_lymphcad.report.summary import count_lines, summary
+    from napari_lymphcad.report.wording import part_lines
     from napari_lymphcad.workflows.recipe import Recipe
 
-    recipe = Recipe.parse(settings or [])
+    recipe = Recipe.parse(settings) if settings else None
     with progress_bar() as advance:
-        analyzed = lc.analyze(slide, mpp, case=case, settings=recipe, workers=workers, progress=advance)
+        analyzed = lc.analyze(
+            slide, mpp, case=case, settings=recipe, workers=workers, diagnosis=diagnosis, progress=advance
+        )
     with analyzed:
-        values = summary(analyzed)
+        result = lc.grade(analyzed, **_given(seed=seed))
+        values = summary(analyzed, result)
         if as_json:
             print(json.dumps(values))
         else:
             show({**count_lines(analyzed.counts()), "Case": analyzed.path})
+            print(*part_lines(result, result["subtype"]), sep="\n")
     for caveat in values["caveats"]:
         print(caveat, file=sys.stderr)
 
 
+app.command()(annotations.export)
+app.command("import")(annotations.import_)
+app.command()(annotations.convert)
+
+
 @app.command()
-def export(
+def report(
     case: CaseArgument,
     output: OutputOption,
-    only: Annotated[str, Option(help="Classes to keep, such as follicles,centroblasts.", show_default=False)] = "",
-    format: Annotated[str | None, Option(help="geojson, csv, tiff, audit or script, if not by the extension.")] = None,
+    identifier: Annotated[str | None, Option(help="The case identifier to print. It is saved in the case.")] = None,
+    diagnosis: DiagnosisOption = None,
+    version: Annotated[int | None, Option(help="A signed-off version, in place of the present state.")] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Write outlines, measurements, a label image, the audit trail, or a script that repeats the runs."""
-    from napari_lymphcad.exchange.formats import export_case
-    from napari_lymphcad.workflows.runs import caveats
+    """Write the result: a page to print (.html), its figures (.json), or a paragraph to paste (.txt)."""
+    from napari_lymphcad.workflows.grading.entries import enter
 
     with lc.open_case(case) as opened:
-        with progress_bar() as advance:
-            for step in export_case(opened, output, format=format, only=only.split(","), overwrite=overwrite):
-                advance(step)
-        for caveat in caveats(opened):
-            print(caveat, file=sys.stderr)
+        if entries := _given(identifier=identifier, diagnosis=diagnosis):
+            enter(opened, **entries)
+        lc.write_report(opened, output, version=version, overwrite=overwrite)
     print(output.absolute())
 
 
 @app.command()
-def report(case: CaseArgument, output: OutputOption, overwrite: OverwriteOption = False) -> None:
-    """Write one HTML page with the counts, an overview and the centroblasts."""
-    from napari_lymphcad.case.locate import slide_of
-    from napari_lymphcad.report.html import write_report
+def copy(case: CaseArgument, output: OutputOption) -> None:
+    """Write a copy of a case for a second reader: the same fields, and none of the first reader's calls."""
+    from napari_lymphcad.workflows.grading.second_reader import hand_over
 
-    with lc.open_case(case) as opened, slide_of(opened) as slide:
-        write_report(opened, slide, output, overwrite=overwrite)
+    with lc.open_case(case) as opened:
+        hand_over(opened, output)
     print(output.absolute())
+
+
+@app.command()
+def merge(
+    case: CaseArgument, copy: Annotated[Path, Argument(help="The copy that the second reader worked in.")]
+) -> None:
+    """Bring a second reader's work back into the case, and compare the reads if both are finished."""
+    from napari_lymphcad.report.wording import second_read_text
+    from napari_lymphcad.workflows.grading import second_reader
+
+    with lc.open_case(case) as opened:
+        print(f"{second_reader.take_back(opened, copy).summary}.")
+        try:
+            second_reader.compare(opened)
+        except InputError as unfinished:
+            print(unfinished, file=sys.stderr)
+        else:
+            print(second_read_text(second_reader.last_comparison(opened) or {}))
+
+
+@app.command()
+def train(
+    cases: Annotated[
+        list[Path], Argument(help="Cases with classes that readers gave or files brought.", metavar="CASE...")
+    ],
+    output: OutputOption,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Train a cell classifier. Use it with `analyze --set centroblasts.model=FILE`."""
+    agreement = lc.train(cases, output, overwrite=overwrite)
+    print(agreement, output.absolute(), sep="\n")
+    if not agreement.is_better:
+        print(
+            "It is not shown to be better than the built-in criteria. Review more cells before using it.",
+            file=sys.stderr,
+        )
 
 
 @app.command()
@@ -155,6 +203,10 @@ def methods() -> None:
     from napari_lymphcad.report.methods import methods_reference
 
     print(methods_reference())
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _obstacle_to_viewing() -> str | None:
@@ -166,7 +218,8 @@ def _obstacle_to_viewing() -> str | None:
 
 
 def main() -> None:
-    logging.getLogger("tifffile").addHandler(logging.NullHandler())  # a damaged file gets one message: ours
+    for library in ("tifffile", "roifile"):  # a damaged file gets one message: ours
+        logging.getLogger(library).addHandler(logging.NullHandler())
     try:
         app()
     except LymphCADError as error:

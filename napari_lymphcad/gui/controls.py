@@ -5,6 +5,7 @@ from html import escape
 from typing import Any, TypeVar
 
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
+from qtpy.QtGui import QColor, QImage, QPainter, QPen
 from qtpy.QtWidgets import (
     QComboBox,
     QFrame,
@@ -18,6 +19,8 @@ from qtpy.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+
+from napari_lymphcad.core.arrays import Rgb
 
 W = TypeVar("W", bound=QWidget)
 
@@ -102,6 +105,17 @@ def scrolling(content: QWidget) -> QScrollArea:
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setWidget(content)
     return area
+
+
+def picture_of(rgb: Rgb) -> QImage:
+    return QImage(rgb.tobytes(), rgb.shape[1], rgb.shape[0], 3 * rgb.shape[1], QImage.Format.Format_RGB888).copy()
+
+
+def outlined(painter: QPainter, color: str, draw: Callable[[], object], width: int = 2) -> None:
+    """Draw with a dark edge, so that it shows on any stain."""
+    for shade, thickness in (("black", width + 2), (color, width)):
+        painter.setPen(QPen(QColor(shade), thickness))
+        draw()
 
 
 class Rows(QAbstractTableModel):

@@ -39,12 +39,20 @@ def form(parent: QWidget, title: str, fields: dict[str, QWidget], accept: Callab
 
 
 def table(parent: QWidget, title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    dialog, view = _dialog(parent, title), table_view(header, title)
+    view = table_view(header, title)
     view.model().show(len(rows), lambda row, column: rows[row][column])
     view.resizeColumnsToContents()
-    QVBoxLayout(dialog).addWidget(view)
-    dialog.resize(900, 640)
+    window(parent, title, view).resize(900, 640)
+
+
+def window(parent: QWidget, title: str, *widgets: QWidget) -> QDialog:
+    """It stays open beside the viewer."""
+    dialog = _dialog(parent, title)
+    layout = QVBoxLayout(dialog)
+    for widget in widgets:
+        layout.addWidget(widget)
     dialog.show()
+    return dialog
 
 
 def choose_file(
@@ -53,6 +61,7 @@ def choose_file(
     """When saving, the dialog itself asks before replacing a file."""
     dialog = QFileDialog(parent, title, str(start), kinds)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setOption(QFileDialog.Option.HideNameFilterDetails, not save)
     if save:
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(start.suffix)

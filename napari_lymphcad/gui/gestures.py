@@ -4,10 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 from qtpy.QtCore import QEvent, QObject, QPointF, Qt, Signal
-from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
+from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPolygonF
 from qtpy.QtWidgets import QWidget
 
 from napari_lymphcad.core.arrays import Doubles
+from napari_lymphcad.gui.controls import outlined
+from napari_lymphcad.gui.frame import Frame
+from napari_lymphcad.gui.internals import is_deleted
 from napari_lymphcad.gui.session import Session
 from napari_lymphcad.gui.tools import PAN, RULER, Tool, ruler_text
 
@@ -32,6 +35,7 @@ class Gestures(QWidget):
         self._pressed_at: Doubles | None = None
         self._grip: Doubles | None = None
         self._dragged = False
+        self._painters: list[tuple[QWidget, Callable[[QPainter, Frame], None]]] = []
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.setStyleSheet("background: transparent")
         self.resize(canvas.size())
@@ -80,22 +84,37 @@ class Gestures(QWidget):
         if self.tool and (self.tool.act or len(path) == 1):
             self._use(self.tool, path)
 
+    def add_painter(self, owner: QWidget, paint: Callable[[QPainter, Frame], None]) -> None:
+        """For marks that are no layer, such as the fields. They are drawn for as long as their owner lives."""
+        self._painters.append((owner, paint))
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        document, tool = self._session.document, self.tool
+        if document := self._session.document:
+            with QPainter(self) as painter:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                for owner, paint in self._painters:
+                    if not is_deleted(owner):
+                        paint(painter, document.frame)
+                self._paint_gesture(painter, document.frame)
+
+    def _paint_gesture(self, painter: QPainter, frame: Frame) -> None:
+        tool = self.tool
         path = np.array(self._path) if self._path and tool and tool.act else self.ruler
-        if document is None or path is None:
+        if path is None:
             return
-        is_ruler = tool is RULER or path is self.ruler
-        points = [QPointF(*point) for point in document.frame.to_canvas(path[[0, -1]] if is_ruler else path)]
-        painter = QPainter(self)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        for color, width in (("black", 4), ("white", 2)):
-            painter.setPen(QPen(QColor(color), width))
-            painter.drawPolyline(QPolygonF(points + points[:1] * bool(tool and tool.lasso)))
+        is_ruler, closed = tool is RULER or path is self.ruler, bool(tool and tool.lasso)
+        points = path[[0, -1]] if is_ruler else np.vstack([path, path[: int(closed)]])
+        draw_line(painter, frame, points, "white")
         if is_ruler:
-            text = ruler_text(path, document.frame.mpp)
-            plate = painter.fontMetrics().boundingRect(text).adjusted(-5, -2, 5, 2)
-            plate.moveCenter(((points[0] + points[1]) / 2 - QPointF(0, 18)).toPoint())
+            label = ruler_text(path, frame.mpp)
+            plate = painter.fontMetrics().boundingRect(label).adjusted(-5, -2, 5, 2)
+            plate.moveCenter(QPointF(*(frame.to_canvas(points).mean(0) - (0, 18))).toPoint())
             painter.fillRect(plate, QColor(0, 0, 0, 200))
-            painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
-        painter.end()
+            painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, label)
+
+
+def draw_line(painter: QPainter, frame: Frame, path: Doubles, color: str) -> None:
+    line = QPolygonF([QPointF(*point) for point in frame.to_canvas(path)])
+    outlined(
+        painter, color, lambda: painter.drawPolyline(line) if len(path) > 1 else painter.drawEllipse(line[0], 2, 2)
+    )

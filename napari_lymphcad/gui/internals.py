@@ -49,6 +49,13 @@ def points_replaced(layer: Points) -> Iterator[None]:
     layer.refresh(thumbnail=False)
 
 
+def read_again(layer: Layer) -> None:
+    """Refresh a multiscale layer, whose coarsest level napari keeps."""
+    if kept := getattr(layer, "_level_materializer", None):
+        kept.cache_clear()
+    layer.refresh()
+
+
 def is_drawing_polygon(layer: Labels) -> bool:
     return bool(layer._overlays["polygon"].points)
 

@@ -77,7 +77,7 @@ class JobRunner(Background):
         self.running, self._cancelled = False, threading.Event()
         self.failed.connect(self._stopped)
 
-    def start(self, job: Job, then: Callable[[bool], None]) -> None:
+    def start(self, job: Job, then: Callable[[bool], object]) -> None:
         """`then` is told whether the job ran to its end."""
         self._cancelled, ticket = threading.Event(), self._ticket + 1
         cancelled = self._cancelled

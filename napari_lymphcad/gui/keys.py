@@ -26,6 +26,10 @@ _NAMES = {
     Qt.Key.Key_Backspace: "Del",
     Qt.Key.Key_Question: "?",
     Qt.Key.Key_Space: "Space",
+    Qt.Key.Key_Return: "Enter",
+    Qt.Key.Key_Enter: "Enter",
+    Qt.Key.Key_Left: "Left",
+    Qt.Key.Key_Right: "Right",
 }
 _TEXT_ENTRIES = (QLineEdit, QAbstractSpinBox, QTextEdit, QPlainTextEdit)
 

@@ -12,10 +12,11 @@ from qtpy.QtCore import QObject, Qt, QTimer, Signal
 from qtpy.QtWidgets import QApplication
 
 from napari_lymphcad.case.case import Case
-from napari_lymphcad.case.objects import CENTROBLAST, CellClass, Change, Counts, Region
+from napari_lymphcad.case.objects import CENTROBLAST, SECOND_READ, CellClass, Change, Counts, Region, Scribble
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.errors import InputError, LymphCADError, UncalibratedSlideError
-from napari_lymphcad.core.progress import Job, Progress
+from napari_lymphcad.core.progress import Job, Progress, T, Work
+from napari_lymphcad.exchange.objects import Objects
 from napari_lymphcad.gui.frame import Frame
 from napari_lymphcad.gui.jobs import Background, JobRunner
 from napari_lymphcad.gui.pyramid import layer_data, slide_in
@@ -44,6 +45,9 @@ class Document:
     regions: list[Region] = field(default_factory=list)
     classes: dict[int, CellClass] = field(default_factory=dict)
     notes: dict[int, str] = field(default_factory=dict)
+    scribbles: list[Scribble] = field(default_factory=list)
+    marks: list[Objects] = field(default_factory=list)
+    """Imported points and lines."""
     caveats: list[str] = field(default_factory=list)
     counts: Counts = Counts(0, 0, 0, 0, 0, 0, 0)
     pixel_size: str = ""
@@ -57,7 +61,8 @@ class Document:
         if regions:
             self.regions, self.classes, self.notes = case.regions(), case.classes(), case.notes()
             calibration, self.caveats = case.calibration, caveats(case)
-            self.pixel_size = str(calibration)
+            self.pixel_size, self.scribbles = str(calibration), case.scribbles()
+            self.marks = [Objects.from_bytes(content) for content in case.imports.marks()]
             self.analyzed = bool(case.runs())
             self.yardstick = Yardstick.of(case, calibration.mpp) if calibration.mpp and self.analyzed else None
             if calibration.mpp and (self.analyzer is None or self.analyzer.mpp != calibration.mpp):
@@ -113,7 +118,9 @@ class Session(QObject):
         if layer is None:
             data, arguments = layer_data(slide)
             layer = Image(data, **arguments)
-        case.reader = self.reader or case.reader
+        if second_reader := case.second_reader:
+            case = case.as_read(SECOND_READ)
+        case.reader = second_reader or self.reader or case.reader
         frame = Frame(self.viewer, case.mpp, tuple(layer.translate))
         self.document = document = Document(slide, case, layer, frame, NucleusEditor(case, slide))
         moved = fresh or tuple(layer.scale) != frame.placement()["scale"]
@@ -123,7 +130,7 @@ class Session(QObject):
         self.viewer.canvas.overlays.scale_bar.visible = True
         self.viewer.canvas.overlays.scale_bar.box = True
         if moved:
-            frame.show(slide.box)
+            frame.show(slide.scanned)
         self.tell("")
         with self.guarded():
             document.read(regions=True)
@@ -158,8 +165,10 @@ class Session(QObject):
         self.settling.emit()
         return self.save(edit, prefix=prefix)
 
-    def save(self, edit: Callable[[Document], Change | None], *, prefix: str = "") -> Change | None:
-        """`attempt`, for a layer that is saving its own pending edit."""
+    def save(
+        self, edit: Callable[[Document], Change | None], *, prefix: str = "", first: Callable[[], None] = lambda: None
+    ) -> Change | None:
+        """`attempt`, for whatever saves its own pending edit. Once saved, `first` runs before the layers follow."""
         try:
             change = edit(self.require())
         except LymphCADError as error:
@@ -169,6 +178,11 @@ class Session(QObject):
             return None
         if change:
             self.tell(f"{prefix}{change.summary}. Saved.")
+            with self.guarded():
+                self.require().classes = self.require().case.classes()
+        with self.guarded():
+            first()
+        if change:
             self.announce(change)
         return change
 
@@ -247,11 +261,26 @@ class Session(QObject):
 
         self.start(job, then)
 
-    def start(self, make: Callable[[Document], Job], then: Callable[[bool], None]) -> None:
+    def start(self, make: Callable[[Document], Job], then: Callable[[bool], object]) -> None:
         with self.guarded():
             self.run(make(self.require()), then)
 
-    def run(self, job: Job, then: Callable[[bool], None]) -> None:
+    def compute(self, make: Callable[[Document], Work[T]], use: Callable[[T], object]) -> None:
+        """As `start`; `use` is given the work's value, unless it was cancelled."""
+        results: list[T] = []
+
+        def job(document: Document) -> Job:
+            results.append((yield from make(document)))
+
+        def then(complete: bool) -> None:
+            self.tell("" if complete else "Stopped.")
+            if complete:
+                with self.guarded():
+                    use(results[0])
+
+        self.start(job, then)
+
+    def run(self, job: Job, then: Callable[[bool], object]) -> None:
         if self.jobs.running:
             raise InputError("Something is still running. Wait for it, or cancel it.")
         self.settling.emit()

@@ -58,6 +58,13 @@ def _draw(kind: RegionKind, session: Session, path: Doubles) -> Change | None:
     return region_editor.draw(document.case, kind, outline)
 
 
+def _follicle(session: Session, path: Doubles) -> Change | None:
+    document = session.require()
+    if len(path) == 1:
+        return region_editor.grow_follicle(document.case, document.slide, *path[0])
+    return _draw(RegionKind.FOLLICLE, session, path)
+
+
 def _remove_regions(session: Session, path: Doubles) -> Change | None:
     regions, lasso = region_editor.outlined(session.require().regions), enclosed(path)
     chosen = [region_editor.region_at(regions, *path[0])] if len(path) == 1 else []
@@ -136,8 +143,8 @@ REGION_TOOLS = [
     Tool(
         "Follicle",
         "O",
-        "Draw around a follicle center, without its mantle.",
-        partial(_draw, RegionKind.FOLLICLE),
+        "Click inside a follicle center to grow its outline, or draw around it, without its mantle.",
+        _follicle,
         lasso=True,
     ),
     DRAW_REGION,

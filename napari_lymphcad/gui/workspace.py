@@ -1,5 +1,6 @@
 """All of LymphCAD in one viewer: the session, its layers, the tool in hand and the keys."""
 
+import string
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -7,21 +8,32 @@ from typing import Any
 from napari import Viewer
 from napari.layers import Labels, Layer, Points, Shapes
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from qtpy.QtGui import QPainter
 from qtpy.QtWidgets import QDockWidget, QMainWindow
 
+from napari_lymphcad.case.objects import RegionKind
 from napari_lymphcad.core.arrays import Doubles
 from napari_lymphcad.gui import internals
 from napari_lymphcad.gui.adoption import adopt, is_rgb_image
 from napari_lymphcad.gui.commands import COMMANDS, classify_by_number, delete_selection
+from napari_lymphcad.gui.frame import Frame
 from napari_lymphcad.gui.gestures import Gestures
+from napari_lymphcad.gui.importing import draw_marks
 from napari_lymphcad.gui.keys import Keys
 from napari_lymphcad.gui.layers.overlays import Overlays
-from napari_lymphcad.gui.pyramid import slide_in
-from napari_lymphcad.gui.session import Session
+from napari_lymphcad.gui.learner import Learner
+from napari_lymphcad.gui.pyramid import has_new_tiles, patient_levels, slide_in
+from napari_lymphcad.gui.review.cells import CellReview
+from napari_lymphcad.gui.review.decks import Deck
+from napari_lymphcad.gui.review.fields import FieldReview
+from napari_lymphcad.gui.review.sheet import Sheet
+from napari_lymphcad.gui.session import Document, Session
 from napari_lymphcad.gui.tools import PAN, TOOLS, ZOOM_IN, Tool, select
 from napari_lymphcad.gui.warmup import warm_up_soon
 from napari_lymphcad.measure.nuclei import Nuclei
 
+HOLDS = "lymphcad holds"
+"""In a layer's metadata: the classes of the case that it is a view of."""
 PLUGIN, PANEL = "napari-lymphcad", "LymphCAD"
 
 
@@ -51,6 +63,9 @@ class Workspace(QObject):
         self.working_layers: dict[str, Layer] = {}
         """Stains and masks of the open slide, which are not part of its case."""
         self.gestures = Gestures(session, self.canvas, self._use)
+        self.learner, self.sheet = Learner(session), Sheet(self.canvas)
+        self.review: CellReview | None = None
+        self.gestures.add_painter(self.canvas, self._paint_marks)
         self.gestures.hovered.connect(self._point_at)
         self.gestures.resized.connect(self._resized)
         Keys(self.window, self.canvas, self._bindings).space_held.connect(
@@ -58,6 +73,9 @@ class Workspace(QObject):
         )
         self._adoption = QTimer(self, singleShot=True, interval=0)
         self._adoption.timeout.connect(self._adopt_newest)
+        self._tiles = QTimer(self, interval=200)
+        self._tiles.timeout.connect(self._show_new_tiles)
+        self._tiles.start()
         self._arrived = list(viewer.layers)
         session.closing.connect(self._closing)
         session.opened.connect(self._opened)
@@ -75,6 +93,7 @@ class Workspace(QObject):
         gone = event.type() == QEvent.Type.Hide and self._asked_to_close and not event.spontaneous()
         if gone or event.type() == QEvent.Type.DeferredDelete:
             self._adoption.stop()
+            self._tiles.stop()
             self.session.close()
         return False
 
@@ -113,6 +132,11 @@ class Workspace(QObject):
 
     # Slides
 
+    def _show_new_tiles(self) -> None:
+        with self.session.guarded(quietly=True):
+            for layer in filter(has_new_tiles, self.viewer.layers):
+                internals.read_again(layer)
+
     def _inserted(self, event: Any) -> None:
         self._arrived.append(event.value)
         self._adoption.start()
@@ -135,6 +159,8 @@ class Workspace(QObject):
 
     def _closing(self) -> None:
         self.session.require().layer.events.data.disconnect(self._pixels_replaced)
+        for level in patient_levels(self.session.require().layer):
+            level.stop()
         self.gestures.reset()
         self.hovered = Nuclei.joined()
         while self.working_layers:
@@ -151,20 +177,43 @@ class Workspace(QObject):
             overlays.nuclei.contents_changed.connect(self._hover)
             overlays.moved.connect(self.moved)
             overlays.moved.connect(self.gestures.update)
+            overlays.regions.layer.metadata[HOLDS] = [str(kind) for kind in RegionKind if kind != RegionKind.REVIEWED]
+            overlays.nuclei.layer.metadata[HOLDS] = overlays.points.layer.metadata[HOLDS] = ["nuclei"]
             for layer in overlays.layers:
                 layer.events.mode.connect(self._follow_napari)
         self._set_tool(PAN)
         self.moved.emit()
 
+    def _paint_marks(self, painter: QPainter, frame: Frame) -> None:
+        if self.overlays and not self.overlays.hidden:
+            draw_marks(painter, frame, self.session.require())
+
     def _resized(self) -> None:
         if self.overlays:
             self.overlays.follow_soon()
+
+    # Keyboard review
+
+    def review_fields(self, number: int | None = None) -> None:
+        self._review(lambda: FieldReview(self.session, self.learner, self.sheet, number))
+
+    def review_deck(self, deck: Callable[[Document], Deck]) -> None:
+        self._review(lambda: CellReview(self.session, self.learner, self.sheet, deck(self.session.require())))
+
+    def _review(self, make: Callable[[], CellReview]) -> None:
+        self.choose(PAN)
+        self.session.tell("")
+        with self.session.guarded():
+            self.review = make()
+            self.review.start()
 
     # Tools
 
     def choose(self, tool: Tool) -> None:
         if not (overlays := self.overlays):
             return
+        if self.review:
+            self.review.leave()
         overlays.restore()
         if tool.needs_nuclei:
             overlays.set_hidden(False)
@@ -219,6 +268,9 @@ class Workspace(QObject):
     def _bindings(self) -> dict[str, Callable[[], object]]:
         """Nothing while the user works on a layer of their own, which keeps napari's keys."""
         active, overlays = self.viewer.layers.selection.active, self.overlays
+        if self.sheet.isVisible():
+            # A stray key must not reach napari, which would act on the layers under the sheet.
+            return {**dict.fromkeys([*string.ascii_uppercase, *string.digits, "Del"], int), **self.sheet.keys}
         if not overlays or (isinstance(active, Labels | Points | Shapes) and active not in overlays.layers):
             return {}
         bindings: dict[str, Callable[[], object]] = {tool.key: partial(self.choose, tool) for tool in TOOLS}

@@ -14,7 +14,10 @@ def methods_reference() -> str:
                 lines += ["| Setting | Default | Range | Meaning |", "|---|---|---|---|"]
                 for name, control in controls.items():
                     default = getattr(method.settings(), name)
-                    span = "yes or no" if isinstance(default, bool) else f"{control.low:g} to {control.high:g}"
-                    lines.append(f"| `{name}` | {default} | {span} | {control.label}. {control.help} |")
+                    span = {bool: "yes or no", str: "a file"}.get(type(default), f"{control.low:g} to {control.high:g}")
+                    lines.append(
+                        f"| `{name}` | {'none' if default == '' else default} | {span} | {control.label}. "
+                        f"{control.help} |"
+                    )
                 lines.append("")
     return "\n".join(lines)

@@ -4,10 +4,11 @@ from typing import Any
 
 from napari_lymphcad.case.case import Case
 from napari_lymphcad.case.objects import Counts
+from napari_lymphcad.workflows.grading.result import Result
 from napari_lymphcad.workflows.runs import caveats
 
 
-def summary(case: Case) -> dict[str, Any]:
+def summary(case: Case, result: Result) -> dict[str, Any]:
     calibration = case.calibration
     return {
         "slide": case.slide_name,
@@ -15,6 +16,9 @@ def summary(case: Case) -> dict[str, Any]:
         "mpp": calibration.mpp,
         "mpp_source": calibration.source,
         **case.counts()._asdict(),
+        "centroblasts_per_hpf": result["count"] and result["count"]["per_hpf"],
+        **{key: result[key] for key in ("grade", "no_grade_because", "provisional")},
+        "grading": result,
         "caveats": caveats(case),
     }
 

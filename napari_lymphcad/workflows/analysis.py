@@ -14,6 +14,7 @@ import shapely
 
 from napari_lymphcad.case.blocks import BLOCK_PX, block_of, blocks_of
 from napari_lymphcad.case.case import Case
+from napari_lymphcad.case.objects import SECOND_READ, Scribble
 from napari_lymphcad.cells.centroblasts import CENTROBLASTS
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.errors import InputError
@@ -40,7 +41,11 @@ def run_analysis(
     tile_blocks: int | None = None,
 ) -> Job:
     """Analyze, starting at `first`. A request equal to the case's last one resumes it, or has nothing left to do."""
-    stored, last = request.stored(analyzer.mpp), case.runs()[-1:]
+    if case.read == SECOND_READ:
+        raise InputError("Both readers count the same machine results, so only the first can run an analysis.")
+    last, scribbles = case.runs()[-1:], case.scribbles()
+    request = dataclasses.replace(request, recipe=request.recipe.pinned())
+    stored = request.stored(analyzer.mpp, scribbles)
     resumed = last[0] if last and last[0].request == stored else None
     if resumed and resumed.finished:
         return
@@ -51,6 +56,11 @@ def run_analysis(
     if {"nuclei", "centroblasts"} & set(request.tasks):
         yield Progress("Measuring stains and lymphocytes")
         yardstick = _yardstick(analyzer, case, request)
+        if classes := yardstick.verdicts(Nuclei.joined()).classes:
+            case.suggest_classes(classes)
+        yardstick = yardstick.for_case(case)
+    for reference in request.recipe.models():
+        case.keep_model(reference)
     run = resumed.id if resumed else case.start_run(request.summary, stored, yardstick.stored() if yardstick else {})
     work = _Work(analyzer, case, request, run)
 
@@ -60,7 +70,7 @@ def run_analysis(
         tiles = _tiles(squares - case.analyzed_squares(run), side, first)
         pieces = [partial(work.nuclei, tile, yardstick) for tile in tiles]
     if "follicles" in request.tasks:
-        pieces.insert(1, work.follicles)
+        pieces.insert(1, partial(work.follicles, scribbles))
     with closing(in_order(lambda piece: piece(), pieces, workers)) as results:
         for done, save in enumerate(results, 1):
             yield Progress("Analyzing", done, len(pieces), True, save())
@@ -102,11 +112,13 @@ class _Work:
     request: Request
     run: int
 
-    def follicles(self) -> Save:
+    def follicles(self, scribbles: list[Scribble]) -> Save:
         region = self.request.region
-        found = self.analyzer.follicles(self.case.box if region is None else box_of(region), self.request.recipe)
+        found = self.analyzer.follicles(
+            self.case.box if region is None else box_of(region), self.request.recipe, scribbles
+        )
         inside = [outline for outline in found if region is None or region.contains(outline.centroid)]
-        return partial(self.case.store_follicles, self.run, region, inside)
+        return partial(self.case.store_follicles, self.run, region, inside, self.analyzer.survey.tissue_px)
 
     def nuclei(self, squares: list[Box], yardstick: Yardstick) -> Save:
         box, region = Box.around_all(squares), self.request.region
@@ -122,13 +134,13 @@ class _Work:
             nuclei = Nuclei.joined([old, new.take(self._inside(new) & ~new.duplicates_of(old))])
         nuclei = nuclei.take(np.isin(blocks_of(nuclei), [block_of(square) for square in squares]))
 
-        def scores(batch: Nuclei) -> np.ndarray:
-            return np.where(self._inside(batch), yardstick.score(batch), batch["score"])
+        def judge(batch: Nuclei) -> None:
+            yardstick.judge(batch, self._inside(batch))
 
-        nuclei["score"][:] = scores(nuclei)
+        judge(nuclei)
 
         def save() -> Box:
-            self.case.store_nuclei(self.run, squares, nuclei, scores)
+            self.case.store_nuclei(self.run, squares, nuclei, judge)
             return box
 
         return save

@@ -1,7 +1,7 @@
 """Methods fitted to one slide. Previews and whole-slide runs share them, so both give the same result."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -9,11 +9,12 @@ import numpy as np
 import shapely
 
 from napari_lymphcad.case.blocks import oversized
-from napari_lymphcad.cells.centroblasts import Lymphocyte
+from napari_lymphcad.case.objects import Scribble
+from napari_lymphcad.cells.lymphocyte import Lymphocyte
 from napari_lymphcad.core.arrays import Mask, Rgb
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.units import COARSEST_MPP_FOR_NUCLEI
-from napari_lymphcad.follicles.clustering import FOLLICLES, LARGEST_UM, FollicleFinder
+from napari_lymphcad.follicles.finders import FOLLICLES, FollicleFinder
 from napari_lymphcad.measure.extract import extract_nuclei
 from napari_lymphcad.measure.nuclei import Nuclei
 from napari_lymphcad.nuclei.segmenters import NUCLEI, Segmenter, SlideFacts
@@ -23,13 +24,12 @@ from napari_lymphcad.preprocess.threshold import THRESHOLD
 from napari_lymphcad.slide.slide import Slide
 from napari_lymphcad.stains.density import Stains
 from napari_lymphcad.stains.estimate import STAINS
-from napari_lymphcad.tissue.detect import OVERVIEW_MPP, without_unscanned
+from napari_lymphcad.tissue.detect import without_unscanned
+from napari_lymphcad.workflows.follicle_search import FollicleSearch
 from napari_lymphcad.workflows.recipe import Recipe
 from napari_lymphcad.workflows.survey import Survey
 
 T = TypeVar("T")
-
-_FOLLICLE_TILE_UM = 8000.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,6 @@ class Analyzer:
     def __init__(self, slide: Slide, mpp: float) -> None:
         self.slide, self.mpp = slide, mpp
         self.resolves_nuclei = mpp <= COARSEST_MPP_FOR_NUCLEI
-        self._low_power = max(OVERVIEW_MPP / mpp, 1.0)
         self._kept: dict[str, tuple[Hashable, Any]] = {}
         self._locks: dict[str, threading.Lock] = {}
 
@@ -120,35 +119,23 @@ class Analyzer:
         found["id"][:] = 0
         return found.take(~oversized(found))
 
-    def follicles(self, box: Box, recipe: Recipe) -> list[shapely.Polygon]:
-        """The follicles centered in a box. They are found in fixed tiles, so the box does not change their outlines."""
-        tiles = box.clipped(self.slide.box).grid(round(_FOLLICLE_TILE_UM / self.mpp))
-        return [
-            outline
-            for tile in tiles
-            if any(tile.clipped(block).area for block in self.survey.tissue)
-            for outline in self.follicles_around(tile, recipe)
-            if tile.clipped(box).holds(outline.centroid.x, outline.centroid.y)
-        ]
+    def follicles(self, box: Box, recipe: Recipe, scribbles: Sequence[Scribble] = ()) -> list[shapely.Polygon]:
+        """The follicles centered in a box."""
 
-    def follicles_around(self, box: Box, recipe: Recipe, margin_um: float = 0.6 * LARGEST_UM) -> list[shapely.Polygon]:
-        """The follicles in and near a box, found in one piece."""
-        outer = box.padded(round(margin_um / self.mpp)).clipped(self.slide.box)
-        rgb = self.remembered(
-            "low power", outer, lambda: without_unscanned(self.slide.read_reduced(outer, self._low_power))
-        )
-        scale = (outer.width / rgb.shape[1], outer.height / rgb.shape[0])
-        outlines = self._follicle_finder(recipe)(rgb, self.mpp * self._low_power)
-        return [shapely.transform(outline, lambda points: points * scale + outer[:2]) for outline in outlines]
-
-    def _follicle_finder(self, recipe: Recipe) -> FollicleFinder:
-        def fit() -> FollicleFinder:
-            sample = self.remembered(
-                "low-power sample", None, lambda: without_unscanned(self.survey.sample(24, 500.0, self._low_power))
+        def sample() -> Rgb:
+            return self.remembered(
+                "low-power sample", None, lambda: without_unscanned(self.survey.sample(24, 500.0, search.downsample))
             )
-            return FOLLICLES.run(sample, self.mpp * self._low_power, self.stains(recipe), settings=recipe[FOLLICLES])
 
-        return self.remembered("follicle finder", (recipe[STAINS], recipe[FOLLICLES]), fit)
+        def fit() -> FollicleFinder:
+            return FOLLICLES.run(sample, self.mpp * search.downsample, self.stains(recipe), settings=recipe[FOLLICLES])
+
+        search = self.remembered(
+            "follicle search", None, lambda: FollicleSearch(self.slide, self.mpp, self.survey.tissue)
+        )
+        return search.within(
+            box, self.remembered("follicle finder", (recipe[STAINS], recipe[FOLLICLES]), fit), scribbles
+        )
 
 
 def nuclei_settings(recipe: Recipe) -> Hashable:

@@ -9,7 +9,7 @@ import shapely
 
 from napari_lymphcad.case.case import Case
 from napari_lymphcad.case.decisions import Edit
-from napari_lymphcad.case.objects import Change
+from napari_lymphcad.case.objects import CENTROBLAST, NON_CENTROBLAST, REVIEW_CLASSES, CellClass, Change
 from napari_lymphcad.core.arrays import Doubles, Ints, Labels, Mask
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.errors import InputError
@@ -53,6 +53,27 @@ class NucleusEditor:
             edit.summary = f"Marked {_some(count)} as {self.case.classes()[number].name}"
         return edit.change
 
+    def call(self, nuclei: Nuclei, name: str) -> Change | None:
+        """Give a class by its name. One of the `REVIEW_CLASSES` is defined if the case lacks it."""
+        with self.case.edit(f"Marked {_some(len(nuclei))} as {name}") as edit:
+            self._classify(edit, nuclei, self.number_of(edit, name))
+        return edit.change
+
+    def sort_out(self, accepted: Nuclei, rejected: Nuclei) -> Change | None:
+        """Make some nuclei centroblasts and others not. A rejected one that is already a look-alike stays that."""
+        with self.case.edit("") as edit:
+            open_to_change = rejected.take(np.isin(rejected["chosen_class"], (0, CENTROBLAST)))
+            counts = self._classify(edit, accepted, CENTROBLAST), self._classify(edit, open_to_change, NON_CENTROBLAST)
+            edit.summary = "Accepted {:,} and rejected {:,} candidates".format(*counts)
+        return edit.change
+
+    def number_of(self, edit: Edit, name: str) -> int:
+        if (number := self.case.class_named(name)) is None:
+            edit.set_class(
+                number := self.case.unused_class_number(), CellClass(name, REVIEW_CLASSES.get(name, "#ffffff"))
+            )
+        return number
+
     def _classify(self, edit: Edit, nuclei: Nuclei, number: int) -> int:
         if number not in self.case.classes():
             raise InputError(f"This case has no class number {number}. Add the class first.")
@@ -86,15 +107,20 @@ class NucleusEditor:
             if not number:
                 raise InputError("That nucleus is already outlined.")
             return self.classify([present], number)
-        mpp = self._mpp
-        box = Box(int(x), int(y), 1, 1).padded(round(assist.REACH_UM / mpp)).clipped(self.case.box)
         with self.case.edit("Added a nucleus") as edit:
+            self.put(edit, x, y, number)
+        return edit.change
+
+    def put(self, edit: Edit, x: float, y: float, number: int) -> None:
+        """As part of a larger edit: give a class to the nucleus at a point, outlining one if there is none."""
+        if not len(nucleus := self.at(x, y)):
+            mpp = self._mpp
+            box = Box(int(x), int(y), 1, 1).padded(round(assist.REACH_UM / mpp)).clipped(self.case.box)
             stain = nuclear_stain(self.slide.read(*box), Yardstick.of(self.case, mpp).stains, mpp)
             mask = assist.outline_at(stain, x - box.x, y - box.y, mpp, self.case.nuclei(box).raster(box) > 0)
-            new = self._redraw(edit, Nuclei.joined(), mask.astype(np.int32), box)
-            if number:
-                self._classify(edit, new, number)
-        return edit.change
+            nucleus = self._redraw(edit, Nuclei.joined(), mask.astype(np.int32), box)
+        if number:
+            self._classify(edit, nucleus, number)
 
     def split(self, path: Doubles) -> Change | None:
         """Cut every nucleus that a line crosses."""

@@ -9,7 +9,8 @@ import numpy as np
 import shapely
 
 from napari_lymphcad.case.case import Case
-from napari_lymphcad.cells.centroblasts import CENTROBLASTS, Lymphocyte
+from napari_lymphcad.cells.centroblasts import CENTROBLASTS
+from napari_lymphcad.cells.lymphocyte import Lymphocyte
 from napari_lymphcad.core.arrays import Floats, Labels, Mask, Rgb
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.errors import InputError
@@ -23,7 +24,7 @@ from napari_lymphcad.workflows.runs import Yardstick
 
 _NUCLEI_PIXELS = 800_000
 """A wider view is previewed in its middle only."""
-_FOLLICLES_UM, _FOLLICLE_MARGIN_UM = 8000, 450
+_FOLLICLES_UM, _FOLLICLE_MARGIN_UM = 12000, 450
 _CALLS_PIXELS = 30_000_000
 
 
@@ -85,7 +86,9 @@ class Previews:
 
     def follicles(self, recipe: Recipe) -> list[shapely.Polygon]:
         box = self.middle(round((_FOLLICLES_UM / self.analyzer.mpp) ** 2))
-        return self.analyzer.follicles_around(box, recipe, _FOLLICLE_MARGIN_UM)
+        return self.analyzer.follicles(
+            box.padded(round(_FOLLICLE_MARGIN_UM / self.analyzer.mpp)), recipe, self.case.scribbles()
+        )
 
     def centroblasts(self, recipe: Recipe) -> Calls:
         """Among the case's nuclei, or among new ones where it has none."""
@@ -96,4 +99,4 @@ class Previews:
         else:
             nuclei = analyzer.remembered("nuclei", (box, nuclei_settings(recipe)), lambda: analyzer.nuclei(box, recipe))
             yardstick = Yardstick(analyzer.stains(recipe), analyzer.lymphocyte(recipe), recipe[CENTROBLASTS])
-        return Calls(nuclei.take(yardstick.score(nuclei) >= CALL_SCORE), len(nuclei), yardstick.lymphocyte)
+        return Calls(nuclei.take(yardstick.verdicts(nuclei).score >= CALL_SCORE), len(nuclei), yardstick.lymphocyte)

@@ -6,7 +6,8 @@ from typing import Any
 from napari_lymphcad.cells.centroblasts import CENTROBLASTS
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.core.methods import Settings, Step, known
-from napari_lymphcad.follicles.clustering import FOLLICLES
+from napari_lymphcad.follicles.finders import FOLLICLES
+from napari_lymphcad.learn.models import content_of, hold
 from napari_lymphcad.nuclei.segmenters import NUCLEI, WatershedSettings
 from napari_lymphcad.nuclei.split import SPLIT
 from napari_lymphcad.preprocess.clean import CLEAN
@@ -43,6 +44,18 @@ class Recipe:
 
     def replaced(self, step: Step[Any], settings: Settings) -> "Recipe":
         return Recipe({**self.values(), step.name: step.values(settings)})
+
+    def models(self) -> list[str]:
+        """The trained models that its settings name."""
+        return [values["model"] for values in self.values().values() if values.get("model")]
+
+    def pinned(self) -> "Recipe":
+        """With each model named by its content, not by a file that may change."""
+        values = self.values()
+        for settings in values.values():
+            if settings.get("model"):
+                settings["model"] = hold(content_of(settings["model"]))
+        return Recipe(values)
 
     def by_watershed(self) -> "Recipe":
         return self.replaced(NUCLEI, WatershedSettings())

@@ -42,7 +42,8 @@ def redraw(
     parents = np.array([(heirs or {}).get(source, source) for source in sources], np.int64)
     inherited = parents <= len(old)
     new["chosen_class"][inherited] = old["chosen_class"][parents[inherited] - 1]
-    new["id"][:], new["corrected"][:], new["score"][:] = 0, True, yardstick.score(new)
+    new["id"][:], new["corrected"][:] = 0, True
+    yardstick.judge(new)
     former = sources[keepers] - 1
     new["id"][keepers] = old["id"][former]
 

@@ -8,11 +8,15 @@ import shapely
 from shapely import ops
 
 from napari_lymphcad.case.case import Case
-from napari_lymphcad.case.objects import BUILT_IN_CLASSES, CellClass, Change, Region, RegionKind
+from napari_lymphcad.case.decisions import SCRIBBLE
+from napari_lymphcad.case.objects import BUILT_IN_CLASSES, CellClass, Change, Region, RegionKind, Scribble
 from napari_lymphcad.core.arrays import Doubles
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.core.polygons import polygon_parts
+from napari_lymphcad.core.units import checked_mpp
+from napari_lymphcad.slide.slide import Slide
+from napari_lymphcad.workflows.follicle_search import grown_at
 
 
 def outlined(regions: Sequence[Region]) -> list[Region]:
@@ -50,6 +54,36 @@ def draw(case: Case, kind: RegionKind, outline: shapely.Geometry) -> Change | No
     return replace(case, summary, {}, [Region(0, kind, outline)])
 
 
+def grow_follicle(case: Case, slide: Slide, x: float, y: float) -> Change | None:
+    """Outline the follicle center around a point. It stops at its neighbors, and replaces one that holds the point."""
+    if not case.box.holds(x, y):
+        raise InputError("That is outside the slide. Click inside a follicle center.")
+    follicles = [region for region in case.regions() if region.kind == RegionKind.FOLLICLE]
+    old, grown = region_at(follicles, x, y), grown_at(slide, checked_mpp(case.mpp), x, y)
+    others = [region.outline for region in follicles if region is not old and region.outline.intersects(grown)]
+    outline = next(iter(polygon_parts(grown - shapely.union_all(others))), shapely.Polygon())
+    if old:
+        return replace(case, "Grew a follicle again", {old: outline})
+    return replace(case, "Grew a follicle", {}, [Region(0, RegionKind.FOLLICLE, outline)])
+
+
+def scribble(case: Case, path: Doubles, *, is_follicle: bool) -> Change | None:
+    """Teach the next search for follicles that the tissue along a line is, or is not, a follicle center."""
+    points = path[case.box.holds(*path.T)]
+    if not len(points):
+        raise InputError("That is outside the slide. Scribble on the tissue.")
+    with case.edit(f"Scribbled on {'a follicle' if is_follicle else 'what is no follicle'}") as edit:
+        edit.set_value(SCRIBBLE, edit.new_id(), Scribble(points.round(1).tolist(), is_follicle))
+    return edit.change
+
+
+def clear_scribbles(case: Case) -> Change | None:
+    with case.edit("Cleared the scribbles") as edit:
+        for key in case.values(SCRIBBLE):
+            edit.set_value(SCRIBBLE, key, None)
+    return edit.change
+
+
 def delete(case: Case, regions: Sequence[Region]) -> Change | None:
     return replace(case, f"Deleted {_some(regions)}", dict.fromkeys(regions))
 
@@ -76,7 +110,9 @@ def merge(case: Case, path: Doubles) -> Change | None:
     with case.edit(f"Merged {_some(group)}") as edit:
         for region in group:
             edit.erase_region(region)
-        key = edit.keep_region(Region(group[0].id, group[0].kind, shapely.Polygon(outline.exterior), name, True))
+        key = edit.keep_region(
+            dataclasses.replace(group[0], outline=shapely.Polygon(outline.exterior), name=name, corrected=True)
+        )
         edit.set_note(key, "; ".join(notes[region.id] for region in group if region.id in notes))
     return edit.change
 
@@ -109,7 +145,7 @@ def define_class(case: Case, name: str, color: str, number: int | None = None) -
     if not re.fullmatch("#[0-9a-fA-F]{6}", color):
         raise InputError(f"{color!r} is not a color. Write it as #rrggbb.")
     with case.edit(f"Defined the class {name}") as edit:
-        edit.set_class(number or max(classes) + 1, CellClass(name, color.lower()))
+        edit.set_class(number or case.unused_class_number(), CellClass(name, color.lower()))
     return edit.change
 
 

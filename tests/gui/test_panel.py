@@ -17,6 +17,7 @@ WIDGETS = [
     "LymphCAD",
     "Color deconvolution",
     "Nuclei",
+    "Learn",
     "Thresholding",
     "Watershed splitting",
     "Follicle segmentation",
@@ -48,8 +49,8 @@ def test_open_analyze_correct_close_reopen_and_export(new_viewer, qtbot, tmp_pat
     user = User(new_viewer(), qtbot)
     user.open(slide)
     assert "1 confirmed" in user.panel.counts.text()
-    user.tab(3)
-    user.press(user.panel.export_tab.formats["geojson"])
+    user.tab(4)
+    user.press(user.panel.export_tab.export)
     user.choose_file(tmp_path / "out.geojson")
     user.wait_for_job()
     features = json.loads((tmp_path / "out.geojson").read_text())["features"]
@@ -64,7 +65,7 @@ def test_open_analyze_correct_close_reopen_and_export(new_viewer, qtbot, tmp_pat
 def test_every_widget_fits_a_laptop_and_explains_each_control(reviewer):
     for name in WIDGETS:
         widget = reviewer.workspace.show_dock(name)
-        for tab in range(4 if name == "LymphCAD" else 1):
+        for tab in range(5 if name == "LymphCAD" else 1):
             if name == "LymphCAD":
                 reviewer.tab(tab)
             if name == "Color deconvolution":

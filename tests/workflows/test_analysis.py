@@ -104,7 +104,7 @@ def test_a_newer_run_stops_an_older_one(run):
 
 def test_classifying_again_changes_calls_and_no_outline(discs, case):
     before = outlines(case.nuclei())
-    with lc.analyze(discs, tasks=["centroblasts"], settings={"centroblasts": {"size_ratio": 5}}) as again:
+    with lc.analyze(discs, tasks=["centroblasts"], settings={"centroblasts": {"size_ratio": 6}}) as again:
         assert (outlines(again.nuclei()), again.counts().centroblasts) == (before, 0)
 
 

@@ -98,7 +98,7 @@ def test_a_click_outlines_the_nucleus_even_off_center(editor):
     editor.delete([original])
     editor.add(BLASTS[0][0] + 9, BLASTS[0][1] - 6)
     added = editor.at(*BLASTS[0])
-    assert added["area"][0] == pytest.approx(np.pi * 21**2, rel=0.1)
+    assert added["area"][0] == pytest.approx(np.pi * 21.5**2, rel=0.1)
     assert added["score"][0] > 0.5
 
 

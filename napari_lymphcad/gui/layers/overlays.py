@@ -132,8 +132,9 @@ class Overlays(QObject):
             self.density.outdate(change.box)
         if change.regions:
             self.regions.show()
-            self._show_points()
         self.follow()
+        if change.regions:
+            self._show_points()
 
     def _show_points(self) -> None:
         if not self.points.dragging:

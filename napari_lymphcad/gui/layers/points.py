@@ -45,7 +45,9 @@ class CellPoints(EditableView):
     def show(self, nuclei: Nuclei) -> None:
         self._shown, layer, mpp = nuclei, self.layer, self.document.frame.mpp or 1.0
         classes, numbers = self.document.classes, classes_of(nuclei)
-        defined = [classes.get(number, classes[NON_CENTROBLAST]) for number in range(max(classes) + 1)]
+        defined = [
+            classes.get(number, classes[NON_CENTROBLAST]) for number in range(numbers.max(initial=max(classes)) + 1)
+        ]
         colors = transform_color([definition.color for definition in defined])[numbers]
         colors[nuclei["excluded"]] = _GRAY
         selected, chosen = np.isin(nuclei["id"], self.session.selection["id"]), nuclei["chosen_class"] > 0

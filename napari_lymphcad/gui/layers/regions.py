@@ -9,6 +9,7 @@ from qtpy.QtCore import QObject
 
 from napari_lymphcad.case.objects import REGION_COLORS, Region, RegionKind
 from napari_lymphcad.core.polygons import enclosed
+from napari_lymphcad.exchange.selection import imported_as
 from napari_lymphcad.gui import internals
 from napari_lymphcad.gui.frame import from_data, to_data
 from napari_lymphcad.gui.layers.base import EditableView
@@ -64,11 +65,14 @@ class RegionShapes(EditableView):
                 layer.add_polygons(
                     [to_data(region.outline.exterior.coords[:-1]) for region in added],
                     edge_width=self._width,
-                    edge_color=[REGION_COLORS[RegionKind.EXCLUDED if r.excluded else r.kind] for r in added],
+                    edge_color=[_color(r) for r in added],
                     face_color=[_EXCLUDED_FACE if r.kind == RegionKind.EXCLUDED else "transparent" for r in added],
                 )
             if self._shown:
-                layer.features = {"id": [r.id for r in self._shown], "name": [r.name for r in self._shown]}
+                layer.features = {
+                    "id": [r.id for r in self._shown],
+                    "name": [r.name or r.left_out or _imported_class(r) for r in self._shown],
+                }
             layer.feature_defaults = {"id": [0], "name": [""]}
         layer.refresh()
 
@@ -84,11 +88,11 @@ class RegionShapes(EditableView):
             if region is None or points.shape != original.shape or not np.allclose(points, original, 0, 0.05):
                 stale.add(index)
                 if region:
-                    changes[region] = _area(points, kind).difference(
+                    changes[region] = area_of(points, kind).difference(
                         shapely.Polygon(region.outline.exterior) - region.outline
                     )
                 else:
-                    added.append(region := Region(0, RegionKind.REGION, _area(points, kind)))
+                    added.append(region := Region(0, RegionKind.REGION, area_of(points, kind)))
             self._shown.append(region)
         changes |= dict.fromkeys(before.values())
         with self.filling():
@@ -101,7 +105,16 @@ class RegionShapes(EditableView):
         self.show()
 
 
-def _area(points: np.ndarray, kind: str) -> shapely.Geometry:
+def _imported_class(region: Region) -> str:
+    return imported_as(region).about.class_name if region.kind == RegionKind.REGION else ""
+
+
+def _color(region: Region) -> str:
+    own = imported_as(region).about.shown_color if region.kind == RegionKind.REGION else ""
+    return own or REGION_COLORS[RegionKind.EXCLUDED if region.excluded or region.left_out else region.kind]
+
+
+def area_of(points: np.ndarray, kind: str) -> shapely.Geometry:
     if kind == "ellipse":  # given by the corners of its box
         turns = np.linspace(0, 2 * np.pi, 48, endpoint=False)[:, None]
         points = (

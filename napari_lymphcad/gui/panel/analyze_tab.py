@@ -18,6 +18,7 @@ _STEPS = {
     "Watershed splitting": "Part the touching nuclei of a thresholded mask or any Labels layer.",
     "Follicle segmentation": "Find follicle centers at low power.",
     "Centroblast classification": "Set how large, round and pale a centroblast must be.",
+    "Learn": "Teach the classifier and the nuclei network from your own decisions.",
 }
 
 

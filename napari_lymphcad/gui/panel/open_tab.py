@@ -8,16 +8,19 @@ from qtpy.QtCore import QSettings
 from qtpy.QtWidgets import QLineEdit, QWidget
 
 from napari_lymphcad.case.journal import default_reader
-from napari_lymphcad.case.locate import data_folder
+from napari_lymphcad.case.locate import SUFFIX, data_folder
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.gui import dialogs
 from napari_lymphcad.gui.controls import PROBLEM_STYLE, button, caption, column, main_button, row, text, tipped
 from napari_lymphcad.gui.tools import PAN, RULER
 from napari_lymphcad.gui.workspace import Workspace
 from napari_lymphcad.slide.calibration import GIVEN
+from napari_lymphcad.slide.formats import SUFFIXES
+from napari_lymphcad.workflows.runs import PIXEL_SIZE_QUESTION
 from napari_lymphcad.workflows.sample import sample_slide
 
-_FILES = "Slides and cases (*.svs *.tif *.tiff *.png *.jpg *.jpeg *.bmp *.lymphcad);;All files (*)"
+_PATTERNS = [*(f"*{end} *{end.upper()}" for end in (*SUFFIXES, SUFFIX)), "zarr.json", ".zattrs"]
+_FILES = f"Slides and cases ({' '.join(_PATTERNS)});;All files (*)"
 
 
 class OpenTab(QWidget):
@@ -89,7 +92,7 @@ class OpenTab(QWidget):
 
     def _set_reader(self, *, remember: bool = True) -> None:
         self._session.reader = name = self.reader.text().strip() or default_reader()
-        if self._session.document:
+        if self._session.document and not self._session.document.case.second_reader:
             self._session.document.case.reader = name
         if remember:
             self._preferences.setValue("reader", name)
@@ -115,6 +118,7 @@ class OpenTab(QWidget):
         if document:
             self.name.setText(f"{document.slide.name}\n{document.slide.width:,} × {document.slide.height:,} pixels")
             request = "" if document.analyzer else " Sizes and counts depend on it, so please give it:"
+            request += "".join(f" {caveat}" for caveat in document.caveats if caveat.startswith(PIXEL_SIZE_QUESTION))
             self.pixel_size.setText(f"Pixel size: {document.pixel_size}.{request}")
             if bool(self.pixel_size.styleSheet()) != bool(request):
                 self.pixel_size.setStyleSheet(PROBLEM_STYLE if request else "")

@@ -2,14 +2,14 @@
 
 import numpy as np
 from qtpy.QtCore import QRectF, Qt
-from qtpy.QtGui import QColor, QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
+from qtpy.QtGui import QColor, QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent
 from qtpy.QtWidgets import QWidget
 
 from napari_lymphcad.case.objects import RegionKind
 from napari_lymphcad.core.arrays import Rgb
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.polygons import box_of
-from napari_lymphcad.gui.controls import tipped
+from napari_lymphcad.gui.controls import outlined, picture_of, tipped
 from napari_lymphcad.gui.jobs import Background
 from napari_lymphcad.gui.workspace import Workspace
 
@@ -34,9 +34,7 @@ class OverviewMap(QWidget):
             self._loader.request(lambda: document.slide.thumbnail(2 * _SIDE_PX), self._show)
 
     def _show(self, rgb: Rgb) -> None:
-        self._picture = QImage(
-            rgb.tobytes(), rgb.shape[1], rgb.shape[0], 3 * rgb.shape[1], QImage.Format.Format_RGB888
-        ).copy()
+        self._picture = picture_of(rgb)
         self.update()
 
     def _scale(self) -> float:
@@ -56,9 +54,9 @@ class OverviewMap(QWidget):
             if region.kind == RegionKind.REVIEWED:
                 reviewed.addRect(self._rectangle(box_of(region.outline)))
         painter.fillPath(reviewed, QColor(0, 229, 160, 170))
-        for color, width in (("black", 3), ("white", 1)):
-            painter.setPen(QPen(QColor(color), width))
-            painter.drawRect(self._rectangle(self._session.view).adjusted(0, 0, -1, -1))
+        outlined(
+            painter, "white", lambda: painter.drawRect(self._rectangle(self._session.view).adjusted(0, 0, -1, -1)), 1
+        )
         painter.end()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -6,7 +6,8 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import QGridLayout, QPushButton, QWidget
 
-from napari_lymphcad.case.objects import CENTROBLAST
+from napari_lymphcad.case.census import follicle_row
+from napari_lymphcad.case.objects import CENTROBLAST, RegionKind
 from napari_lymphcad.gui import commands, dialogs
 from napari_lymphcad.gui.commands import Command
 from napari_lymphcad.gui.controls import button, choice, column, row, text, tipped
@@ -57,6 +58,7 @@ class ReviewTab(QWidget):
             )
         )
         self._listed: object = None
+        self._census: tuple[object, dict[str, float] | None] = None, None
         for signal in (workspace.state_changed, self._session.changed):
             signal.connect(self._show_state)
         for signal in (workspace.hover_changed, workspace.moved, self._session.selection_changed):
@@ -104,12 +106,17 @@ class ReviewTab(QWidget):
         if not (document and document.frame.mpp):
             self.details.clear()
         elif len(nuclei := hovered if len(hovered) else session.selection):
-            lymphocyte = document.yardstick.lymphocyte if document.yardstick else None
             self.details.setText(
-                describe_nuclei(nuclei, document.frame.mpp, lymphocyte, document.classes, document.notes)
+                describe_nuclei(nuclei, document.frame.mpp, document.yardstick, document.classes, document.notes)
             )
-        elif session.selected_region:
-            self.details.setText(describe_region(session.selected_region, document.frame.mpp, document.notes))
+        elif region := session.selected_region:
+            if self._census[0] != (state := (region, document.counts)):
+                with session.guarded(quietly=True):
+                    self._census = (
+                        state,
+                        follicle_row(document.case, region) if region.kind == RegionKind.FOLLICLE else None,
+                    )
+            self.details.setText(describe_region(region, document.frame.mpp, document.notes, self._census[1]))
         elif session.shows_nuclei:
             self.details.setText(
                 "Yellow rings are centroblasts: thin if suggested, bold once confirmed.\n\n"

@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image
 from qtpy.QtWidgets import QWidget
 
-from napari_lymphcad.exchange.formats import output_of
+from napari_lymphcad.exchange.exporting import output_of
 from napari_lymphcad.gui import dialogs
 from napari_lymphcad.gui.controls import button, row
 from napari_lymphcad.gui.panel.export_tab import suggested_path
@@ -40,7 +40,7 @@ class ViewBar(QWidget):
 
     def _fit(self) -> None:
         document = self._session.require()
-        document.frame.show(document.slide.box)
+        document.frame.show(document.slide.scanned)
 
     def _toggle_ruler(self) -> None:
         self._workspace.choose(PAN if self._workspace.tool is RULER else RULER)

@@ -35,7 +35,7 @@ class StepForm(QWidget):
         if not self._reading:
             method = self._methods[self.method.currentIndex()]
             controls = self.pages[method.name].controls
-            values = {"method": method.name, **{name: widget.value for name, widget in controls.items()}}
+            values = {"method": method.name, **{name: _value(widget) for name, widget in controls.items()}}
             self._session.set_recipe(self._session.recipe.replaced(self._step, self._step.settings(values)))
 
     def _read(self) -> None:
@@ -47,8 +47,8 @@ class StepForm(QWidget):
         for name, page in self.pages.items():
             page.setVisible(name == method.name and bool(page.controls))
         for widget in self.pages[method.name].controls.values():
-            if widget.value != getattr(settings, widget.name):
-                widget.value = getattr(settings, widget.name)
+            if _value(widget) != getattr(settings, widget.name):
+                getattr(widget, "line_edit", widget).value = getattr(settings, widget.name)
         self._reading = False
 
 
@@ -67,12 +67,19 @@ class Page(QWidget):
             layout.addRow(*label, widget.native)
 
 
+def _value(widget: Widget) -> Any:
+    """A model may be named by its content, which is no path."""
+    return widget.line_edit.value if widget.widget_type == "FileEdit" else widget.value
+
+
 def _widget(name: str, default: Any, control: Control) -> Widget:
     span = {"min": control.low, "max": control.high}
     step = 1 if isinstance(default, int) or control.high > 50 else 0.1 if control.high > 5 else 0.01
     options: dict[str, Any]
     if isinstance(default, bool):
         kind, options = "CheckBox", {}
+    elif isinstance(default, str):
+        kind, options = "FileEdit", {"filter": "*.safetensors", "nullable": True}
     elif isinstance(default, tuple):
         kind, options = "TupleEdit", {"options": {**span, "step": step}}
     else:

@@ -1,0 +1,1 @@
+"""Keyboard review, on a sheet that covers the canvas."""

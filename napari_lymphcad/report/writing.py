@@ -1,0 +1,69 @@
+"""Write a grading result as one self-contained page, as JSON, or as a paragraph."""
+
+import json
+from collections.abc import Callable
+from contextlib import nullcontext
+from importlib import resources
+from pathlib import Path
+
+import jinja2
+import numpy as np
+
+from napari_lymphcad.case.case import Case
+from napari_lymphcad.case.locate import slide_of
+from napari_lymphcad.core.errors import InputError
+from napari_lymphcad.exchange.exporting import output_of
+from napari_lymphcad.report import pictures, wording
+from napari_lymphcad.slide.slide import Slide
+from napari_lymphcad.workflows.grading.result import Result, result_of
+
+_GALLERY_SIZE = 180
+
+
+def write_report(
+    case: Case, path: Path, *, slide: Slide | None = None, version: int | None = None, overwrite: bool = False
+) -> None:
+    """The extension picks the kind. Of the slide's name, label and metadata, only the pixel size is written."""
+
+    def page(result: Result) -> str:
+        with nullcontext(slide) if slide else slide_of(case) as opened:
+            return _page(result, opened)
+
+    kinds: dict[str, Callable[[Result], str]] = {
+        ".html": page,
+        ".htm": page,
+        ".json": lambda result: json.dumps(figures(result), indent=1),
+        ".txt": wording.paragraph,
+    }
+    if path.suffix.lower() not in kinds:
+        raise InputError(f"The name {path.name} does not say which report to write. End it in .html, .json or .txt.")
+    with output_of(case, path, overwrite=overwrite) as draft:
+        draft.write_text(kinds[path.suffix.lower()](result_of(case, version)) + "\n", encoding="utf-8")
+
+
+def figures(result: Result) -> Result:
+    return {key: value for key, value in result.items() if key not in ("drawing", "digest")}
+
+
+def _page(result: Result, slide: Slide) -> str:
+    template = resources.files(__package__).joinpath("report.html.j2").read_text(encoding="utf-8")
+    cells, mpp = result["drawing"]["counted"], result["mpp"]
+    shown = [cells[at] for at in np.unique(np.linspace(0, len(cells) - 1, min(len(cells), _GALLERY_SIZE)).astype(int))]
+    bar_um = max(
+        length
+        for length in (1, 10, 50, 100, 200, 500, 1000, 2000, 5000)
+        if length == 1 or length < slide.width * mpp / 4
+    )
+    return jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
+        r=result,
+        w=wording,
+        size=slide.box,
+        unit=max(slide.width, slide.height) / 100,
+        bar_um=bar_um,
+        overview=pictures.data_uri(slide.thumbnail(1400)),
+        heat=pictures.heat_picture(slide.box, result),
+        scale=pictures.data_uri(pictures.heat_colors(np.linspace(0, pictures.HOTTEST, 128)[None]), "png"),
+        hottest=pictures.HOTTEST,
+        crop_um=pictures.CROP_UM,
+        gallery=[(pictures.cell_picture(slide, mpp, cell["x"], cell["y"]), cell) for cell in shown],
+    )
