@@ -1,7 +1,6 @@
 """How well nuclei are found, with default settings: `python -m benchmarks.accuracy`."""
 
 from collections.abc import Callable
-from dataclasses import astuple
 from functools import partial
 
 import cv2
@@ -51,7 +50,7 @@ def outlined_sets() -> None:
         images = list(nuclei_set(name, *parts))
         for method, segment in METHODS.items():
             if method != "network" or "train" not in parts:
-                scores = [astuple(score_instances(image.labels, segment(image.rgb, image.mpp))) for image in images]
+                scores = [score_instances(image.labels, segment(image.rgb, image.mpp))[:5] for image in images]
                 row(title, method, *np.nanmean(scores, axis=0).tolist())
 
 

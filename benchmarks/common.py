@@ -9,7 +9,7 @@ import tifffile
 
 from napari_lymphcad.core.arrays import Rgb
 from napari_lymphcad.core.box import Box
-from napari_lymphcad.synthetic.files import write_slide
+from napari_lymphcad.slide.writing import write_slide
 from training.datasets import data_folder
 
 NODE_MPP = 0.3

@@ -22,7 +22,7 @@ from napari_lymphcad.case.case import Case
 from napari_lymphcad.case.objects import RegionKind
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.core.progress import finish
-from napari_lymphcad.synthetic.files import write_slide
+from napari_lymphcad.slide.writing import write_slide
 from napari_lymphcad.synthetic.tissue import Specimen, SyntheticTissue
 from napari_lymphcad.workflows import region_editor
 from napari_lymphcad.workflows.analysis import run_analysis

@@ -112,7 +112,7 @@ def keyboard_review(workspace: Workspace) -> None:
 def scribbling(workspace: Workspace) -> None:
     document, recipe = workspace.session.require(), workspace.session.recipe
     for y, is_follicle in ((2050, True), (2900, False)):
-        region_editor.scribble(document.case, np.array([(7900.0, y), (8200.0, y)]), is_follicle=is_follicle)
+        region_editor.scribble(document.case, np.array([(7900.0, y), (8200.0, y)]), is_wanted=is_follicle)
     search = partial(document.calibrated().follicles, document.slide.box, recipe, document.case.scribbles())
     row("Retraining on scribbles, whole node (s)", seconds(search))
 

@@ -13,52 +13,63 @@ if TYPE_CHECKING:
     from napari_lymphcad.api.images import (
         classify_centroblasts,
         deconvolve,
+        learn_pixels,
+        measure_features,
         measure_nuclei,
+        normalize_stain,
         segment_follicles,
         segment_nuclei,
     )
     from napari_lymphcad.api.results import grade, train, write_report
     from napari_lymphcad.api.slides import analyze
+    from napari_lymphcad.api.workbench import compare, evaluate_result, feature_table, normalize_slide, save_recipe
     from napari_lymphcad.case.locate import open_case
     from napari_lymphcad.core.errors import LymphCADError
     from napari_lymphcad.slide.slide import open_slide
 
+_NAMES = {
+    "api.annotations": "convert export import_annotations",
+    "api.images": "classify_centroblasts deconvolve learn_pixels measure_features measure_nuclei normalize_stain "
+    "segment_follicles segment_nuclei",
+    "api.results": "grade train write_report",
+    "api.slides": "analyze",
+    "api.workbench": "compare evaluate_result feature_table normalize_slide save_recipe",
+    "case.locate": "open_case",
+    "core.errors": "LymphCADError",
+    "slide.slide": "open_slide",
+}
+_HOMES = {name: home for home, names in _NAMES.items() for name in names.split()}
 __all__ = [
     "LymphCADError",
     "analyze",
     "classify_centroblasts",
+    "compare",
     "convert",
     "deconvolve",
+    "evaluate_result",
     "export",
+    "feature_table",
     "grade",
     "import_annotations",
+    "learn_pixels",
+    "measure_features",
     "measure_nuclei",
+    "normalize_slide",
+    "normalize_stain",
     "open_case",
     "open_slide",
+    "save_recipe",
     "segment_follicles",
     "segment_nuclei",
     "train",
     "write_report",
 ]
 
-_HOMES = {
-    "LymphCADError": "core.errors",
-    "analyze": "api.slides",
-    "convert": "api.annotations",
-    "export": "api.annotations",
-    "import_annotations": "api.annotations",
-    "grade": "api.results",
-    "train": "api.results",
-    "write_report": "api.results",
-    "open_case": "case.locate",
-    "open_slide": "slide.slide",
-}
-
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api.images')}"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -15,6 +15,11 @@ contributions:
     - {id: napari-lymphcad.centroblasts, title: Centroblast classification, python_name: "napari_lymphcad.gui.steps.centroblasts:Centroblasts"}
     - {id: napari-lymphcad.learn, title: Learn, python_name: "napari_lymphcad.gui.learn:Learn"}
     - {id: napari-lymphcad.measurements, title: Measurements, python_name: "napari_lymphcad.gui.measurements:Measurements"}
+    - {id: napari-lymphcad.normalize, title: Stain normalization, python_name: "napari_lymphcad.gui.steps.normalize:Normalization"}
+    - {id: napari-lymphcad.channel, title: Channel and filters, python_name: "napari_lymphcad.gui.steps.channel:Channel"}
+    - {id: napari-lymphcad.evaluate, title: Evaluate, python_name: "napari_lymphcad.gui.workbench.evaluate:Evaluate"}
+    - {id: napari-lymphcad.compare, title: Compare, python_name: "napari_lymphcad.gui.workbench.compare:Compare"}
+    - {id: napari-lymphcad.features, title: Features, python_name: "napari_lymphcad.gui.workbench.features:Features"}
   readers:
     - command: napari-lymphcad.read
       accepts_directories: true
@@ -40,3 +45,8 @@ contributions:
     - {command: napari-lymphcad.centroblasts, display_name: Centroblast classification}
     - {command: napari-lymphcad.learn, display_name: Learn}
     - {command: napari-lymphcad.measurements, display_name: Measurements}
+    - {command: napari-lymphcad.normalize, display_name: Stain normalization}
+    - {command: napari-lymphcad.channel, display_name: Channel and filters}
+    - {command: napari-lymphcad.evaluate, display_name: Evaluate}
+    - {command: napari-lymphcad.compare, display_name: Compare}
+    - {command: napari-lymphcad.features, display_name: Features}

@@ -1,11 +1,13 @@
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 import napari_lymphcad as lc
+from napari_lymphcad.cli.main import main
 from napari_lymphcad.synthetic.tissue import Specimen, SyntheticTissue
 from napari_lymphcad.workflows.nucleus_editor import NucleusEditor
 from tests import lymphoma as plain_lymphoma
@@ -87,3 +89,16 @@ def lymphoma(analyzed_lymphoma, tmp_path):
 def grader(lymphoma):
     with lc.open_case(lymphoma) as case, lc.open_slide(lymphoma) as slide:
         yield NucleusEditor(case, slide)
+
+
+@pytest.fixture
+def lymphcad(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["lymphcad", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from PIL import Image
 
-from napari_lymphcad.synthetic.files import write_slide
+from napari_lymphcad.slide.writing import write_slide
 from napari_lymphcad.synthetic.population import Kind
 from napari_lymphcad.synthetic.tissue import Specimen, SyntheticTissue
 from napari_lymphcad.workflows.sample import SAMPLE_NAME

@@ -1,6 +1,5 @@
 """Annotation files, in and out. Each function gives sentences on what was repaired or left out."""
 
-import os
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -10,13 +9,12 @@ import shapely
 from napari_lymphcad.case.case import Case
 from napari_lymphcad.case.locate import slide_of
 from napari_lymphcad.core.errors import SlideError
+from napari_lymphcad.core.files import PathLike
 from napari_lymphcad.core.progress import OnProgress, ignore
 from napari_lymphcad.exchange import exporting
 from napari_lymphcad.exchange.objects import Context
 from napari_lymphcad.exchange.selection import context_of
 from napari_lymphcad.slide.slide import open_slide
-
-PathLike = str | os.PathLike[str]
 
 
 def export(
@@ -76,11 +74,7 @@ def convert(
     """From one annotation file to another. NDPA needs the `slide`, and so do the offsets of MRXS and SCN."""
     with ExitStack() as stack:
         opened = stack.enter_context(open_slide(slide)) if slide else None
-        context = (
-            Context(opened.box[2:], opened.mpp, opened.scanned[:2], opened.center_offset_nm, opened.name)
-            if opened
-            else Context()
-        )
+        context = Context.of(opened)
         for step in exporting.convert(
             Path(source), Path(path), context, format=format, slide=opened, overwrite=overwrite
         ):

@@ -1,7 +1,11 @@
-"""Functions on images in memory. They take any size and pixel size; `settings` are those of docs/methods.md."""
+"""Functions on images in memory. They take any size and pixel size;
 
+`settings` are values as in docs/methods.md, a recipe file, or the name of a preset.
+"""
+
+import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,26 +14,30 @@ from numpy.typing import ArrayLike
 from napari_lymphcad.cells.centroblasts import CENTROBLASTS
 from napari_lymphcad.cells.lymphocyte import Lymphocyte
 from napari_lymphcad.core.arrays import Floats, Labels, Rgb
-from napari_lymphcad.core.pixels import as_labels, as_rgb
+from napari_lymphcad.core.files import PathLike
+from napari_lymphcad.core.models import hold
+from napari_lymphcad.core.pixels import as_labels, as_rgb, renumbered
 from napari_lymphcad.core.polygons import rasterize
 from napari_lymphcad.core.units import COARSEST_MPP_FOR_NUCLEI, checked_mpp
 from napari_lymphcad.measure.extract import extract_nuclei
+from napari_lymphcad.measure.features import FEATURES, Scene
 from napari_lymphcad.measure.records import CALL_SCORE
 from napari_lymphcad.measure.table import measurements
-from napari_lymphcad.nuclei.segmenters import NUCLEI, SlideFacts
-from napari_lymphcad.nuclei.split import SPLIT
-from napari_lymphcad.preprocess.clean import CLEAN
-from napari_lymphcad.preprocess.threshold import THRESHOLD
+from napari_lymphcad.preprocess.scribbles import scribbled, traits_of
 from napari_lymphcad.slide.slide import Slide
 from napari_lymphcad.stains.density import Stains, separate
 from napari_lymphcad.stains.estimate import STAINS
-from napari_lymphcad.workflows.analyzer import Analyzer
+from napari_lymphcad.stains.normalize import NORMALIZE
+from napari_lymphcad.stains.target import target_of
+from napari_lymphcad.workflows.analyzer import Analyzer, segmenter_for
 from napari_lymphcad.workflows.recipe import Recipe
+from napari_lymphcad.workflows.recipe_files import RecipeLike, recipe_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Values = Mapping[str, Mapping[str, Any]] | None
+_NUCLEUS_UM2 = 400.0
+"""Objects that are on average no larger are nuclei."""
 
 
 def deconvolve(rgb: ArrayLike, method: str = "he", **settings: Any) -> Floats:
@@ -45,17 +53,51 @@ def deconvolve(rgb: ArrayLike, method: str = "he", **settings: Any) -> Floats:
     return separate(image, stains)
 
 
-def segment_nuclei(rgb: ArrayLike, mpp: float, method: str | None = None, settings: Values = None) -> Labels:
+def normalize_stain(rgb: ArrayLike, method: str = "macenko", target: ArrayLike | PathLike | None = None) -> Rgb:
+    """In the colors of `target`, an image or its file, or else of a built-in H&E. Glass keeps its color.
+
+    `method` is "macenko", "vahadane", "reinhard", "histogram", or "white", which only balances the white.
+    """
+    image, values = as_rgb(rgb), {"method": method}
+    if target is not None:
+        values["target"] = (
+            os.fspath(target) if isinstance(target, str | os.PathLike) else hold(target_of(as_rgb(target)))
+        )
+    recolored = NORMALIZE.run(image, settings=NORMALIZE.settings(values))(image)
+    return recolored.copy() if recolored is image else recolored
+
+
+def learn_pixels(rgb: ArrayLike, scribbles: ArrayLike, mpp: float) -> str:
+    """From an image of 1 on nuclei, 2 on background and 0 elsewhere, a `model` for the methods that need scribbles."""
+    traits = traits_of(image := as_rgb(rgb), checked_mpp(mpp))
+    marks = as_labels(scribbles, image.shape)
+    return scribbled(traits[marks == 1], traits[marks == 2])
+
+
+def measure_features(
+    rgb: ArrayLike, labels: ArrayLike, mpp: float, families: str | Iterable[str] = "all", *, blocks: bool = False
+) -> "pd.DataFrame":
+    """A row per object: `label`, `x`, `y`, and the features of the families named. Objects may be of any size."""
+    import pandas as pd
+
+    image, mpp = as_rgb(rgb), checked_mpp(mpp)
+    names, numbered = renumbered(as_labels(labels, image.shape))
+    scene = Scene(
+        image, numbered, mpp, are_nuclei=int(np.count_nonzero(numbered)) * mpp**2 <= _NUCLEUS_UM2 * len(names)
+    )
+    settings = FEATURES.settings({"families": families, "blocks": blocks})
+    x, y = scene.centers.T + 0.5
+    return pd.DataFrame({"label": names, "x": x, "y": y, **FEATURES.run(scene, settings=settings)})
+
+
+def segment_nuclei(rgb: ArrayLike, mpp: float, method: str | None = None, settings: RecipeLike = None) -> Labels:
     """A label image of the nuclei, by the "network" (the default) or by "watershed"."""
-    image, mpp, values = as_rgb(rgb), checked_mpp(mpp), dict(settings or {})
-    if method:
-        values[NUCLEI.name] = {**values.get(NUCLEI.name, {}), "method": method}
-    recipe = Recipe(values)
+    image, mpp = as_rgb(rgb), checked_mpp(mpp)
+    recipe = recipe_of(settings).updated({"nuclei": {"method": method}} if method else {})
     if mpp > COARSEST_MPP_FOR_NUCLEI:
         warnings.warn(f"Nuclei cannot be resolved at {mpp:g} µm per pixel, so none are returned.", stacklevel=2)
         return np.zeros(image.shape[:2], np.int32)
-    facts = SlideFacts(image, mpp, _stains(image, recipe), recipe[THRESHOLD], recipe[CLEAN], recipe[SPLIT])
-    return NUCLEI.run(facts, settings=recipe[NUCLEI])(image)
+    return segmenter_for(image, mpp, recipe)(image)
 
 
 def measure_nuclei(rgb: ArrayLike, labels: ArrayLike, mpp: float) -> "pd.DataFrame":
@@ -67,14 +109,14 @@ def measure_nuclei(rgb: ArrayLike, labels: ArrayLike, mpp: float) -> "pd.DataFra
     return pd.DataFrame({"label": nuclei["id"], "x": nuclei["x"], "y": nuclei["y"], **measurements(nuclei, mpp)})
 
 
-def classify_centroblasts(rgb: ArrayLike, labels: ArrayLike, mpp: float, settings: Values = None) -> "pd.DataFrame":
+def classify_centroblasts(rgb: ArrayLike, labels: ArrayLike, mpp: float, settings: RecipeLike = None) -> "pd.DataFrame":
     """A row per nucleus: `label`, `x`, `y`, `score` and `is_centroblast`, judged against this image's lymphocytes.
 
     A trained classifier adds `class`.
     """
     import pandas as pd
 
-    image, mpp, recipe = as_rgb(rgb), checked_mpp(mpp), Recipe(settings)
+    image, mpp, recipe = as_rgb(rgb), checked_mpp(mpp), recipe_of(settings)
     nuclei = extract_nuclei(image, as_labels(labels, image.shape), mpp=mpp, stains=_stains(image, recipe))
     verdicts = CENTROBLASTS.run(nuclei, Lymphocyte.among(nuclei, mpp), settings=recipe[CENTROBLASTS])
     columns = {"label": nuclei["id"], "x": nuclei["x"], "y": nuclei["y"], "score": verdicts.score}
@@ -82,10 +124,10 @@ def classify_centroblasts(rgb: ArrayLike, labels: ArrayLike, mpp: float, setting
     return pd.DataFrame({**columns, "is_centroblast": verdicts.score >= CALL_SCORE, **named})
 
 
-def segment_follicles(rgb: ArrayLike, mpp: float, settings: Values = None) -> Labels:
+def segment_follicles(rgb: ArrayLike, mpp: float, settings: RecipeLike = None) -> Labels:
     """A label image of the follicle centers, without their mantles."""
     slide = Slide.from_arrays([as_rgb(rgb)])
-    return rasterize(Analyzer(slide, checked_mpp(mpp)).follicles(slide.box, Recipe(settings)), slide.box)
+    return rasterize(Analyzer(slide, checked_mpp(mpp)).follicles(slide.box, recipe_of(settings)), slide.box)
 
 
 def _stains(image: Rgb, recipe: Recipe) -> Stains:

@@ -5,10 +5,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from napari_lymphcad.api.slides import PathLike
 from napari_lymphcad.case.case import Case
 from napari_lymphcad.case.locate import open_case
 from napari_lymphcad.cells.classifier import Agreement
+from napari_lymphcad.core.files import PathLike
 from napari_lymphcad.report import writing
 from napari_lymphcad.workflows.grading.entries import enter
 from napari_lymphcad.workflows.grading.result import result_of

@@ -1,24 +1,22 @@
 """Functions on whole slides and their cases."""
 
 import dataclasses
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import shapely
 
 from napari_lymphcad.case.case import Case
+from napari_lymphcad.core.files import PathLike
 from napari_lymphcad.core.progress import OnProgress, ignore
 from napari_lymphcad.core.units import checked_mpp
+from napari_lymphcad.exchange.selection import area_of
 from napari_lymphcad.workflows.analysis import run_analysis
 from napari_lymphcad.workflows.analyzer import Analyzer
 from napari_lymphcad.workflows.grading.entries import chosen, enter
 from napari_lymphcad.workflows.opening import open_slide_and_case
-from napari_lymphcad.workflows.recipe import Recipe
+from napari_lymphcad.workflows.recipe_files import RecipeLike, recipe_of
 from napari_lymphcad.workflows.runs import TASKS, Request, usual_recipe
-
-PathLike = str | os.PathLike[str]
 
 
 def analyze(
@@ -26,7 +24,7 @@ def analyze(
     mpp: float | None = None,
     *,
     case: PathLike | None = None,
-    settings: Mapping[str, Mapping[str, Any]] | Recipe | None = None,
+    settings: RecipeLike = None,
     tasks: Iterable[str] = TASKS,
     region: shapely.Geometry | str | None = None,
     diagnosis: str | None = None,
@@ -35,21 +33,19 @@ def analyze(
 ) -> Case:
     """Find the nuclei, follicles and centroblasts of a slide, and give its open case. Corrections are kept.
 
-    `mpp` gives or replaces the pixel size, `case` names the case file, and `region` (a geometry or its WKT, in
-    level-0 pixels) limits the work. An interrupted analysis resumes. `diagnosis="fl"` states that this is follicular
-    lymphoma, without which no grade is given.
+    `mpp` gives or replaces the pixel size, and `case` names the case file. `settings` are values, a recipe file or a
+    preset. `region` limits the work: a geometry or its WKT in level-0 pixels, or the name of a drawn one. An
+    interrupted analysis resumes. `diagnosis="fl"` states that this is follicular lymphoma, which a grade needs.
     """
-    recipe, diagnosis = (
-        settings if isinstance(settings, Recipe) else Recipe(settings),
-        diagnosis and chosen("diagnosis", diagnosis),
-    )
-    request = Request(recipe, tuple(tasks), shapely.from_wkt(region) if isinstance(region, str) else region)
+    recipe, diagnosis = recipe_of(settings), diagnosis and chosen("diagnosis", diagnosis)
+    request = Request(recipe, tuple(tasks))
     slide, opened = open_slide_and_case(Path(path), mpp, Path(case) if case else None, calibrated=True)
     with slide:
         try:
             if diagnosis is not None:
                 enter(opened, diagnosis=diagnosis)
-            request = request if settings else dataclasses.replace(request, recipe=usual_recipe(opened))
+            recipe = recipe if settings else usual_recipe(opened)
+            request = dataclasses.replace(request, recipe=recipe, region=area_of(opened, region))
             for step in run_analysis(Analyzer(slide, checked_mpp(opened.mpp)), opened, request, workers=workers):
                 progress(step)
         except BaseException:

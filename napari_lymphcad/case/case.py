@@ -34,12 +34,12 @@ from napari_lymphcad.case.objects import (
 from napari_lymphcad.case.results import Results
 from napari_lymphcad.cells.criteria import CriteriaSettings, criteria_score
 from napari_lymphcad.cells.lymphocyte import Lymphocyte
+from napari_lymphcad.core import models
 from napari_lymphcad.core.arrays import Ints
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.errors import CaseChangedError
 from napari_lymphcad.core.polygons import overlapping
 from napari_lymphcad.core.units import checked_mpp
-from napari_lymphcad.learn import models
 from napari_lymphcad.measure.nuclei import Nuclei
 from napari_lymphcad.slide.calibration import Calibration
 
@@ -202,8 +202,8 @@ class Case:
         """What `Edit.set_value` stored, by key."""
         return self._decisions.values(kind)
 
-    def scribbles(self) -> list[Scribble]:
-        return [Scribble(*value) for value in self.values(decisions.SCRIBBLE).values()]
+    def scribbles(self, kind: str = decisions.SCRIBBLE) -> list[Scribble]:
+        return [Scribble(*value) for value in self.values(kind).values()]
 
     def notes(self) -> dict[int, str]:
         """By the id of the nucleus or region."""
@@ -378,6 +378,9 @@ class Case:
     def machine_nuclei(self, box: Box) -> Nuclei:
         """As found, before any decision."""
         return self._results.nuclei(box)
+
+    def machine_follicles(self) -> list[Region]:
+        return self._results.follicles()
 
     def store_nuclei(self, run: int, squares: list[Box], nuclei: Nuclei, judge: Callable[[Nuclei], None]) -> None:
         """Replace the machine's nuclei of some blocks, and `judge` the readers' nuclei there."""

@@ -23,6 +23,7 @@ from napari_lymphcad.measure.records import RECORD
 
 NUCLEUS, ERASED_NUCLEUS, ERASED_FOLLICLE = "nucleus", "erased nucleus", "erased follicle"
 NOTE, CLASS, CALIBRATION, SCRIBBLE = "note", "class", "calibration", "scribble"
+PIXEL_SCRIBBLE = "pixel scribble"
 FIELD, FIELD_DONE, ENTRY, SETTLED = "field", "field done", "entry", "settled"
 SHARED = (*RegionKind, ERASED_FOLLICLE, CALIBRATION, SCRIBBLE, FIELD)
 """The kinds that a second reader takes from the first. Of all others, each read has its own."""

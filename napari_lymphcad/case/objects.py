@@ -90,10 +90,10 @@ FIRST_READ, SECOND_READ = 1, 2
 
 
 class Scribble(NamedTuple):
-    """A line through tissue that is, or is not, a follicle center."""
+    """A line through tissue that is, or is not, what is looked for: a follicle center, or a nucleus."""
 
     path: list[list[float]]
-    is_follicle: bool
+    is_wanted: bool
 
 
 class Statement(NamedTuple):

@@ -6,8 +6,8 @@ from napari_lymphcad.cells.classifier import Cells, Verdicts, classifier_from
 from napari_lymphcad.cells.criteria import CriteriaSettings, criteria_score
 from napari_lymphcad.cells.lymphocyte import Lymphocyte
 from napari_lymphcad.core.errors import InputError
-from napari_lymphcad.core.methods import Settings, Step, setting
-from napari_lymphcad.learn.models import content_of
+from napari_lymphcad.core.methods import Settings, Step, file_setting
+from napari_lymphcad.core.models import content_of
 from napari_lymphcad.measure.nuclei import Nuclei
 
 CENTROBLASTS: Step[Verdicts] = Step("centroblasts", "Centroblast classification")
@@ -16,7 +16,7 @@ CENTROBLASTS: Step[Verdicts] = Step("centroblasts", "Centroblast classification"
 
 @dataclass(frozen=True, kw_only=True)
 class TrainedSettings(Settings):
-    model: str = setting("", "Classifier", "A file saved from the Learn widget, or by `lymphcad train`.")
+    model: str = file_setting("Classifier", "A file saved from the Learn widget, or by `lymphcad train`.")
 
 
 @CENTROBLASTS.method("criteria", "Published criteria")

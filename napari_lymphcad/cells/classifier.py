@@ -10,9 +10,10 @@ import numpy as np
 from napari_lymphcad.cells import features
 from napari_lymphcad.cells.criteria import CriteriaSettings, criteria_score
 from napari_lymphcad.cells.lymphocyte import Lymphocyte
-from napari_lymphcad.core.arrays import Floats, Ints
+from napari_lymphcad.core import models
+from napari_lymphcad.core.arrays import Floats, Ints, Mask
 from napari_lymphcad.core.errors import InputError
-from napari_lymphcad.learn import models
+from napari_lymphcad.learn.fitted import Fitted, Methods
 from napari_lymphcad.learn.kernel import KernelModel, fit_kernel
 from napari_lymphcad.measure.nuclei import Nuclei
 
@@ -63,7 +64,7 @@ class Agreement(NamedTuple):
         return enough and self.learned > self.criteria and self.learned_on_centroblasts >= self.criteria_on_centroblasts
 
     def __str__(self) -> str:
-        how = f"leaving out whole slides, of {self.slides}" if self.slides > 1 else "leaving each out in turn"
+        how = f"leaving out whole slides, of {self.slides}" if self.slides > 1 else "leaving each out"
         return (
             f"Agrees with {self.learned / self.decisions:.0%} of {self.decisions:,} decisions ({how}); "
             f"the built-in criteria agree with {self.criteria / self.decisions:.0%}."
@@ -84,13 +85,16 @@ class Verdicts(NamedTuple):
 class CellClassifier:
     classes: Mapping[str, str]
     """Names and colors, beginning with `FIRST_CLASSES`."""
-    model: KernelModel
+    model: KernelModel | Fitted
     smallest_blast: float
     """Times a lymphocyte. Readers are shown large cells, so their decisions say little about small ones."""
     agreement: Agreement
 
     @classmethod
-    def trained(cls, slides: Sequence[Examples], colors: Mapping[str, str]) -> "CellClassifier":
+    def trained(
+        cls, slides: Sequence[Examples], colors: Mapping[str, str], methods: Methods | None = None
+    ) -> "CellClassifier":
+        """With `methods`, a workbench classifier takes the place of the correction."""
         slides = [slide for slide in slides if len(slide.classes)]
         named = [name for slide in slides for name in slide.classes]
         if len(set(named)) < 2:
@@ -98,13 +102,20 @@ class CellClassifier:
         names = [*FIRST_CLASSES, *sorted(set(named) - set(FIRST_CLASSES))]
         cells = Cells(*(np.concatenate(parts) for parts in zip(*(slide.cells for slide in slides), strict=True)))
         truth, prior = np.array([names.index(name) for name in named]), cells.prior(len(names))
+        model: KernelModel | Fitted
         model, left_out = fit_kernel(cells.features, truth, prior)
-        if len(slides) > 1:
-            folds = np.repeat(np.arange(len(slides)) % _FOLDS, [len(slide.classes) for slide in slides])
+
+        def fit(rows: Mask) -> KernelModel | Fitted:
+            if methods and len(set(truth[rows])) > 1:
+                return Fitted(cells.features[rows], truth[rows], len(names), methods)
+            return fit_kernel(cells.features[rows], truth[rows], prior[rows])[0]
+
+        if len(slides) > 1 or methods:
+            sizes = [len(slide.classes) for slide in slides] if len(slides) > 1 else [1] * len(truth)
+            folds = np.repeat(np.arange(len(sizes)) % _FOLDS, sizes)
             for out in (folds == fold for fold in np.unique(folds)):
-                left_out[out] = fit_kernel(cells.features[~out], truth[~out], prior[~out])[0](
-                    cells.features[out], prior[out]
-                )
+                left_out[out] = _support(fit(~out), Cells(*(part[out] for part in cells)), len(names))
+            model = fit(folds >= 0)
         guesses = left_out.argmax(1), prior.argmax(1)
         matches = [*(guess == truth for guess in guesses), *((guess == 0) == (truth == 0) for guess in guesses)]
         learned, criteria, on_blasts, criteria_on_blasts = (int(match.sum()) for match in matches)
@@ -113,26 +124,47 @@ class CellClassifier:
         return cls({name: colors.get(name, "#ffffff") for name in names}, model, smallest, agreement)
 
     def __call__(self, cells: Cells) -> Verdicts:
-        support = self.model(cells.features, cells.prior(len(self.classes)))
+        support = _support(self.model, cells, len(self.classes))
         support[cells.size < self.smallest_blast, 0] = -1
         runner_up, best = np.partition(support, -2, axis=1)[:, -2:].T
         score = 0.5 + 0.5 * np.tanh(_STEEPNESS / 2 * (support[:, 0] - support[:, 1:].max(1, initial=-9)))
         return Verdicts(score.astype(np.float32), support.argmax(1), self.classes, 1 - (best - runner_up))
 
     def to_bytes(self) -> bytes:
-        facts = {"classes": self.classes, "smallest_blast": self.smallest_blast, "agreement": self.agreement._asdict()}
-        return models.packed(_KIND, {"landmarks": self.model.landmarks, "weights": self.model.weights}, facts)
+        facts: dict[str, object] = {
+            "classes": self.classes,
+            "smallest_blast": self.smallest_blast,
+            "agreement": self.agreement._asdict(),
+        }
+        if isinstance(model := self.model, Fitted):
+            return models.packed(
+                _KIND, {"features": model.features, "classes": model.classes}, facts | {"methods": model.methods}
+            )
+        return models.packed(_KIND, {"landmarks": model.landmarks, "weights": model.weights}, facts)
+
+
+def _support(model: KernelModel | Fitted, cells: Cells, classes: int) -> np.ndarray:
+    return model(cells.features) if isinstance(model, Fitted) else model(cells.features, cells.prior(classes))
 
 
 @lru_cache(4)
 def classifier_from(content: bytes) -> CellClassifier:
     arrays, facts = models.unpacked(_KIND, content)
     try:
-        model, classes = KernelModel(**arrays), {str(name): str(color) for name, color in facts["classes"].items()}
-        shapes = (len(model.weights), features.COUNT), (len(model.landmarks), len(classes))
+        classes = {str(name): str(color) for name, color in facts["classes"].items()}
+        model: KernelModel | Fitted
+        if "methods" in facts:
+            model = Fitted(arrays["features"], arrays["classes"], len(classes), facts["methods"])
+        else:
+            model = KernelModel(**arrays)
+        _support(model, Cells(np.zeros((1, features.COUNT), np.float32), *np.ones((2, 1), np.float32)), len(classes))
         colors = all(len(bytes.fromhex(color.removeprefix("#"))) == 3 for color in classes.values())
-        if (model.landmarks.shape, model.weights.shape) == shapes and tuple(classes)[:2] == FIRST_CLASSES and colors:
+        if (
+            tuple(classes)[:2] == FIRST_CLASSES
+            and colors
+            and arrays.get("weights", np.empty((0, len(classes)))).shape[1] == len(classes)
+        ):
             return CellClassifier(classes, model, float(facts["smallest_blast"]), Agreement(**facts["agreement"]))
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except (LookupError, TypeError, ValueError, AttributeError):
         pass
     raise models.not_a(_KIND)

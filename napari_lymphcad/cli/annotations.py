@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import napari_lymphcad as lc
-from napari_lymphcad.cli.options import CaseArgument, MppOption, OutputOption, OverwriteOption
+from napari_lymphcad.cli.options import CaseArgument, MppOption, OutputOption, OverwriteOption, WithinOption
 from napari_lymphcad.cli.output import progress_bar
 
 _FORMATS = "geojson, csv, wkt, parquet, points, asap, imagescope, imagej, coco, tiff, ome-tiff, png, tiles, crops"
@@ -20,7 +20,7 @@ def export(
     case: CaseArgument,
     output: OutputOption,
     only: Annotated[str, Option(help="Classes to keep, such as follicles,centroblasts.", show_default=False)] = "",
-    within: Annotated[str | None, Option(help="Keep what is centered in the region of this name or id.")] = None,
+    within: WithinOption = None,
     confirmed: Annotated[bool, Option("--confirmed", help="Keep only what a reader classified or drew.")] = False,
     format: Annotated[str | None, Option(help=f"If not by the extension: {_FORMATS}, audit or script.")] = None,
     overwrite: OverwriteOption = False,

@@ -13,7 +13,7 @@ import typer
 from typer import Argument, Option
 
 import napari_lymphcad as lc
-from napari_lymphcad.cli import annotations
+from napari_lymphcad.cli import annotations, workbench
 from napari_lymphcad.cli.options import (
     CaseArgument,
     CaseOption,
@@ -22,7 +22,11 @@ from napari_lymphcad.cli.options import (
     MppOption,
     OutputOption,
     OverwriteOption,
+    RecipeOption,
+    SetOption,
     SlideArgument,
+    WithinOption,
+    recipe_from,
 )
 from napari_lymphcad.cli.output import progress_bar, show
 from napari_lymphcad.core.errors import InputError, LymphCADError
@@ -98,9 +102,9 @@ def analyze(
     mpp: MppOption = None,
     case: CaseOption = None,
     as_json: JsonOption = False,
-    settings: Annotated[
-        list[str] | None, Option("--set", metavar="STEP.NAME=VALUE", help="Change a setting; see `lymphcad methods`.")
-    ] = None,
+    recipe: RecipeOption = None,
+    settings: SetOption = None,
+    within: WithinOption = None,
     workers: Annotated[int | None, Option(min=1, help="How many cores to use.")] = None,
     diagnosis: DiagnosisOption = None,
     seed: Annotated[int | None, Option(min=0, help="Draw the fields from this seed, not the slide's own.")] = None,
@@ -108,12 +112,17 @@ def analyze(
     """Find nuclei, follicles and centroblasts, and count ten fields. Corrections are kept; a stopped run resumes."""
     from napari_lymphcad.report.summary import count_lines, summary
     from napari_lymphcad.report.wording import part_lines
-    from napari_lymphcad.workflows.recipe import Recipe
 
-    recipe = Recipe.parse(settings) if settings else None
     with progress_bar() as advance:
         analyzed = lc.analyze(
-            slide, mpp, case=case, settings=recipe, workers=workers, diagnosis=diagnosis, progress=advance
+            slide,
+            mpp,
+            case=case,
+            settings=recipe_from(recipe, settings),
+            region=within,
+            workers=workers,
+            diagnosis=diagnosis,
+            progress=advance,
         )
     with analyzed:
         result = lc.grade(analyzed, **_given(seed=seed))
@@ -197,12 +206,15 @@ def train(
         )
 
 
-@app.command()
-def methods() -> None:
-    """List the methods and settings that `analyze --set` takes."""
-    from napari_lymphcad.report.methods import methods_reference
-
-    print(methods_reference())
+for _command in (
+    workbench.evaluate,
+    workbench.compare,
+    workbench.features,
+    workbench.normalize,
+    workbench.recipe,
+    workbench.methods,
+):
+    app.command()(_command)
 
 
 def _given(**options: Any) -> dict[str, Any]:

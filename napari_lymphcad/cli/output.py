@@ -1,7 +1,7 @@
 """Results go to stdout, and progress to stderr."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -10,8 +10,15 @@ if TYPE_CHECKING:
 
 
 def show(lines: Mapping[str, object]) -> None:
+    width = max([12, *map(len, lines)]) + 2
     for name, value in lines.items():
-        print(f"{name + ':':<14}{value}")
+        print(f"{name + ':':<{width}}{value}")
+
+
+def show_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for first, *rest in rows:
+        print(first.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ")
 
 
 @contextmanager

@@ -25,6 +25,10 @@ class Box(NamedTuple):
         return cls(x, y, max(math.ceil(right) - x, 0), max(math.ceil(bottom) - y, 0))
 
     @classmethod
+    def of(cls, image: np.ndarray) -> "Box":
+        return cls(0, 0, image.shape[1], image.shape[0])
+
+    @classmethod
     def around_all(cls, boxes: Iterable["Box"]) -> "Box":
         return reduce(cls.joined, boxes)
 

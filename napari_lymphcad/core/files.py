@@ -1,5 +1,6 @@
 """Write a file whole or not at all."""
 
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -7,6 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from napari_lymphcad.core.errors import InputError
+
+PathLike = str | os.PathLike[str]
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import safetensors.numpy
 from napari_lymphcad.core.errors import InputError
 
 _PREFIX = "model:"
-_LARGEST_BYTES = 50 << 20
+_LARGEST_BYTES = 500 << 20
 _HELD: dict[str, bytes] = {}
 FORMAT_VERSION = 1
 
@@ -27,6 +27,10 @@ def hold(content: bytes) -> str:
 
 def is_held(reference: str) -> bool:
     return reference in _HELD
+
+
+def is_model(reference: str) -> bool:
+    return reference.startswith(_PREFIX) or reference.lower().endswith(".safetensors")
 
 
 def content_of(reference: str) -> bytes:

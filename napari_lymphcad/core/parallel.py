@@ -4,8 +4,10 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
+
+from napari_lymphcad.core.progress import Job, Progress
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -40,3 +42,17 @@ def in_order(function: Callable[[T], R], items: Iterable[T], workers: int | None
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def aside(work: Callable[[], object], progress: Callable[[], Progress], stop: Callable[[], object]) -> Job:
+    """For work that is one long call: it runs on another thread, and `stop` must make it end early."""
+    with ThreadPoolExecutor(1) as thread:
+        working = thread.submit(work)
+        try:
+            yield progress()
+            while wait([working], 0.2).not_done:
+                yield progress()
+        finally:
+            if not working.done():
+                stop()
+        working.result()

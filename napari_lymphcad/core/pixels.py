@@ -42,3 +42,13 @@ def as_labels(image: ArrayLike, shape: tuple[int, ...]) -> Labels:
     if labels.dtype.kind not in "uib" or labels.min() < 0 or labels.max() >= 2**31:
         raise InputError("Labels must be whole numbers from 0 (background) to 2,147,483,647.")
     return np.ascontiguousarray(labels, np.int32)
+
+
+def renumbered(labels: Labels) -> tuple[np.ndarray, Labels]:
+    """The labels in use, and the image with those numbered from 1."""
+    if labels.max() > labels.size:  # too sparse to index a table by
+        names = np.union1d(labels, [0])
+        return names[1:], np.searchsorted(names, labels).astype(np.int32)
+    used = np.bincount(labels.ravel()) > 0
+    used[0] = False
+    return np.flatnonzero(used), used.cumsum(dtype=np.int32)[labels]

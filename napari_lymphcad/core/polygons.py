@@ -50,3 +50,11 @@ def overlapping(outlines: Sequence[shapely.Geometry], others: Sequence[shapely.G
         shared = shapely.area(shapely.intersection(first, second))
         found[own[3 * shared > np.minimum(shapely.area(first), shapely.area(second))]] = True
     return found
+
+
+def smoothed(points: Doubles, harmonics: int) -> Doubles:
+    """A closed outline from its first Fourier descriptors, as 48 vertices."""
+    descriptors = np.fft.fft(points @ (1, 1j)) / len(points)
+    orders = np.arange(-min(harmonics, len(points) // 2 - 1), min(harmonics, len(points) // 2 - 1) + 1)
+    curve = np.exp(2j * np.pi * np.outer(np.arange(48) / 48, orders)) @ descriptors[orders]
+    return np.c_[curve.real, curve.imag]

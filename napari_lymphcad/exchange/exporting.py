@@ -1,8 +1,8 @@
 """Write objects to a file, from a case or from another file: whole or not at all."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from napari_lymphcad.case.case import Case
 from napari_lymphcad.case.locate import SUFFIX, slide_of
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.core.files import replacing
-from napari_lymphcad.core.parallel import in_order
+from napari_lymphcad.core.parallel import aside, in_order
 from napari_lymphcad.core.progress import Job, Progress
 from napari_lymphcad.exchange.formats import FORMATS, format_of, read_objects
 from napari_lymphcad.exchange.losses import count_lost
@@ -105,7 +105,6 @@ def _write(
     slide: Slide | None,
     progress: Callable[[], Progress],
 ) -> Job:
-    """A writer pulls all its objects in one call, so it runs aside while this reports progress."""
     entry = FORMATS[name]
 
     def counted() -> Iterator[Objects]:
@@ -115,15 +114,8 @@ def _write(
             count_lost(objects, context, entry.holds)
             yield objects
 
-    with ThreadPoolExecutor(1) as aside:
-        writing = aside.submit(entry.write, counted(), draft, context, *([] if entry.suffixes else [slide]))
-        try:
-            yield progress()
-            while wait([writing], 0.2).not_done:
-                yield progress()
-        finally:
-            context.is_cancelled = not writing.done()
-        writing.result()
+    write = partial(entry.write, counted(), draft, context, *([] if entry.suffixes else [slide]))
+    yield from aside(write, progress, partial(setattr, context, "is_cancelled", True))
 
 
 def protect(path: Path, slide_fingerprint: str, case: Path | None = None) -> None:

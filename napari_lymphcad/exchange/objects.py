@@ -15,6 +15,7 @@ import shapely
 
 from napari_lymphcad.core.arrays import Doubles, Ints, Mask
 from napari_lymphcad.exchange.shapes import Shapes
+from napari_lymphcad.slide.slide import Slide
 
 ANNOTATION, DETECTION, CELL = "annotation", "detection", "cell"
 IGNORED = "Ignore*"
@@ -75,6 +76,12 @@ class Context:
     remarks: list[str] = field(default_factory=list)
 
     is_cancelled: bool = False
+
+    @classmethod
+    def of(cls, slide: Slide | None, mpp: float | None = None) -> "Context":
+        if slide is None:
+            return cls(mpp=mpp)
+        return cls(slide.box[2:], mpp or slide.mpp, slide.scanned[:2], slide.center_offset_nm, slide.name)
 
     def tick(self) -> None:
         """A writer calls this as it goes, and is stopped here if the export was."""

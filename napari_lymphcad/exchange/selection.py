@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -44,6 +45,21 @@ def context_of(case: Case) -> Context:
     )
 
 
+def area_of(case: Case | None, place: shapely.Geometry | str | int | None) -> shapely.Geometry | None:
+    """From a geometry, its WKT, "x,y,width,height", or the name or id of a region."""
+    if not isinstance(place, str | int):
+        return place
+    name, regions = str(place).strip(), case.regions() if case else []
+    if found := [r.outline for r in regions if name.casefold() in (r.name.casefold() or None, str(r.id))]:
+        return shapely.union_all(found)
+    if re.fullmatch(r"\d+(\s*,\s*\d+){3}", name):
+        return shapely.box(*Box(*map(int, name.split(","))).bounds)
+    if (geometry := shapely.from_wkt(name, on_invalid="ignore")) is not None and geometry.area:
+        return geometry
+    names = ", ".join(region.name for region in regions if region.name) or "none has a name"
+    raise InputError(f"No region has the name or id {name!r} ({names}). Name one in the viewer, with Note.")
+
+
 def imported_as(region: Region) -> Item:
     """What the file said of an imported region."""
     facts = json.loads(region.imported or "{}")
@@ -76,17 +92,10 @@ class Selection:
         ]
         names = [name.strip().casefold() for name in ([only] if isinstance(only, str) else only) if name.strip()]
         self._names = {known(name if name in choices else name.removesuffix("s"), choices, "class") for name in names}
-        self._area = self._area_named(str(within)) if isinstance(within, str | int) else within
+        self._area = area_of(case, within)
         box = case.box if self._area is None else box_of(self._area).clipped(case.box)
         self.parts = list(box.grid(TILE_PX)) if not names or self._names & {"nuclei", *cells} else []
         """Boxes that share out the nuclei, to write a bounded number at a time."""
-
-    def _area_named(self, name: str) -> shapely.Geometry:
-        found = [r.outline for r in self._regions if name.strip().casefold() in (r.name.casefold() or None, str(r.id))]
-        if not found:
-            names = ", ".join(region.name for region in self._regions if region.name) or "none has a name"
-            raise InputError(f"No region has the name or id {name!r} ({names}). Name one in the viewer, with Note.")
-        return shapely.union_all(found)
 
     def _kept(self, objects: Objects, is_nucleus: bool) -> Objects:
         def wanted(about: About) -> bool:

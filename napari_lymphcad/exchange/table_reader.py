@@ -1,10 +1,7 @@
 """Read points, or outlines as WKT, from a table as people and spreadsheets save it."""
 
-import csv
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +9,9 @@ import shapely
 
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.exchange.objects import ANNOTATION, DETECTION, About, Context, Item, Objects, batched, color_of
+from napari_lymphcad.exchange.sheets import Sheet, find_sheet, plain_title
 from napari_lymphcad.exchange.tables import MEASURED_COLUMNS, TEXT_COLUMNS, from_text
 
-_LINES_SEARCHED, _LONGEST_LINE = 50, 1 << 25
 _AXIS = re.compile(
     r"(?:(?:centroid|center|centre|position|pos|location) ?)?([xy])"
     r"(?: ?(?:centroid|center|coordinate|coord|position))?(?: (px|pixels?|[uµμ]m|microns?))?"
@@ -34,76 +31,25 @@ _SEPARATORS = re.compile(r"[\s'’]")
 _MISSING = ("", "nan", "na", "n/a", "null", "none", "-", "#n/a")
 
 
-@dataclass(frozen=True)
-class _Table:
-    path: Path
-    delimiter: str
-    header_line: int
-    titles: list[str]
-    columns: dict[str, int]
-    """By what each holds."""
-    in_microns: bool
-
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """With their line numbers. Empty rows, comments and repeats of the header are passed over."""
-        reader = csv.reader(
-            islice(_lines(self.path), self.header_line, None),
-            delimiter=self.delimiter,
-            skipinitialspace=self.delimiter != "\t",
-        )
-        for row in reader:
-            cells, line = [cell.strip() for cell in row], self.header_line + reader.line_num
-            if any(cells[len(self.titles) :]):
-                raise InputError(
-                    f"Line {line} has more cells than the header. Quote any number or text that holds a "
-                    f"{self.delimiter!r}."
-                )
-            if any(cells) and cells != self.titles and not cells[0].startswith("# "):
-                yield line, cells + [""] * (len(self.titles) - len(cells))
+def _axis(title: str) -> re.Match[str] | None:
+    return _AXIS.fullmatch(plain_title(title))
 
 
-def _lines(path: Path) -> Iterator[str]:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            while line := file.readline(_LONGEST_LINE):
-                yield line
-    except UnicodeDecodeError:
-        raise InputError('It is not UTF-8 text. In Excel, save it as "CSV UTF-8".') from None
+def _meaning(key: str) -> str:
+    return axis[1] if (axis := _axis(key)) else _ALIASES.get(key, key.replace(" ", "_"))
 
 
-def _find_header(path: Path) -> _Table:
-    csv.field_size_limit(_LONGEST_LINE)
-    for number, line in enumerate(islice(_lines(path), _LINES_SEARCHED), 1):
-        for delimiter in ",;\t|":
-            titles, columns, units = (
-                [
-                    cell.strip()
-                    for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=delimiter != "\t"), [])
-                ],
-                dict[str, int](),
-                set(),
-            )
-            for column, title in enumerate(titles):
-                key = " ".join(re.sub(r"[-_()\[\].]", " ", title.casefold()).split())
-                axis = _AXIS.fullmatch(key)
-                meaning = axis[1] if axis else _ALIASES.get(key, key.replace(" ", "_"))
-                if meaning in ("x", "y") and meaning in columns:
-                    raise InputError(
-                        f"It has two columns for {meaning}: {titles[columns[meaning]]!r} and {title!r}. Keep one."
-                    )
-                if key == meaning or meaning not in columns:
-                    columns[meaning] = column
-                units |= {bool(axis[2] and not axis[2].startswith("p"))} if axis else set()
-            if "geometry" in columns or {"x", "y"} <= columns.keys():
-                if len(units) > 1:
-                    raise InputError("Its x and y are in different units. Give both in pixels.")
-                return _Table(path, delimiter, number, titles, columns, any(units))
-    raise InputError(
-        f"None of its first {_LINES_SEARCHED} lines is a header with x and y. Name the columns x and y, in pixels."
-    )
+def _in_microns(table: Sheet) -> bool:
+    axes = [(title, axis) for title in table.titles if (axis := _axis(title))]
+    for name in "xy":
+        if len(same := [title for title, axis in axes if axis[1] == name]) > 1:
+            raise InputError(f"It has two columns for {name}: {same[0]!r} and {same[1]!r}. Keep one.")
+    if len(units := {bool(axis[2] and not axis[2].startswith("p")) for _, axis in axes}) > 1:
+        raise InputError("Its x and y are in different units. Give both in pixels.")
+    return any(units)
 
 
-def _decimal_mark(table: _Table, columns: list[int]) -> str | None:
+def _decimal_mark(table: Sheet, columns: list[int]) -> str | None:
     """The one that some number leaves no doubt about, since 1,234 alone could be either."""
     for _, cells in table.rows():
         for cell in (_SEPARATORS.sub("", cells[column]) for column in columns):
@@ -128,8 +74,9 @@ def _number(cell: str, mark: str | None, delimiter: str) -> float:
 
 
 def read_table(path: Path, context: Context) -> Iterator[Objects]:
-    table = _find_header(path)
-    if table.in_microns and not context.mpp:
+    if not (table := find_sheet(path, _meaning, lambda found: "geometry" in found or {"x", "y"} <= found.keys())):
+        raise InputError("None of its first lines is a header with x and y. Name the columns x and y, in pixels.")
+    if _in_microns(table) and not context.mpp:
         raise InputError("Its positions are in µm, so the slide's pixel size is needed. Give the slide (--slide).")
     # QuPath counts from the scanned area.
     is_qupaths = path.suffix.lower() == ".tsv" or any(title.startswith("Centroid X") for title in table.titles)
@@ -137,8 +84,8 @@ def read_table(path: Path, context: Context) -> Iterator[Objects]:
         yield objects.shifted(*context.origin) if is_qupaths else objects
 
 
-def _items(table: _Table, context: Context) -> Iterator[Item]:
-    columns, scale = table.columns, 1 / (context.mpp or 1) if table.in_microns else 1.0
+def _items(table: Sheet, context: Context) -> Iterator[Item]:
+    columns, scale = table.columns, 1 / (context.mpp or 1) if _in_microns(table) else 1.0
     ours = MEASURED_COLUMNS if "area_um2" in columns else {}  # another tool's "score" is no centroblast score
     measured = {
         ours.get(key, from_text(table.titles[column])): column

@@ -10,12 +10,14 @@ import shapely
 
 from napari_lymphcad.case.case import Case
 from napari_lymphcad.case.objects import Event
+from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.exchange.objects import CELL, DETECTION, Context, Objects
 from napari_lymphcad.exchange.shapes import Shapes
 from napari_lymphcad.exchange.spool import Spool
 from napari_lymphcad.measure.table import SCORE_TITLE, TITLES
 
 if TYPE_CHECKING:
+    import pandas as pd
     import pyarrow as pa
 
 TEXT_COLUMNS = ("id", "object", "class", "class_by", "outline_by", "excluded", "name", "note", "color", "left_out")
@@ -114,6 +116,20 @@ def write_qupath_points(batches: Iterable[Objects], path: Path, context: Context
                 shapely.centroid(geometry) if shapely.get_dimensions(geometry) else geometry
             )
             file.writelines(f"{x}\t{y}\t{texts}\t{color}\n" for x, y in (points - context.origin).round(2).tolist())
+
+
+def write_frame(frame: "pd.DataFrame", path: Path) -> None:
+    """As CSV or Parquet, by the ending."""
+    if path.suffix.lower() == ".parquet":
+        frame.to_parquet(path, index=False)
+    elif path.suffix.lower() == ".csv":
+        texts = {
+            name: frame[name].map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
+            for name in frame.select_dtypes(exclude="number")
+        }
+        frame.assign(**texts).rename(columns=as_text).to_csv(path, index=False, encoding="utf-8", float_format="%.7g")
+    else:
+        raise InputError("A table is written as CSV or Parquet. End its name in .csv or .parquet.")
 
 
 def write_audit_trail(case: Case, path: Path) -> None:

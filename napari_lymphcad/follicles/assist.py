@@ -9,9 +9,9 @@ import numpy as np
 import shapely
 
 from napari_lymphcad.core.arrays import Doubles, Floats, Rgb
+from napari_lymphcad.core.polygons import smoothed
 from napari_lymphcad.follicles.network import MAP_MPP, Seen, at_network_size, look
 from napari_lymphcad.follicles.network_input import network_input
-from napari_lymphcad.follicles.outlines import smoothed
 from napari_lymphcad.learn.kernel import KernelModel, fit_kernel
 from napari_lymphcad.preprocess.contour import best_loop, ray_points, sampled
 

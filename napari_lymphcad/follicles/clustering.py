@@ -9,10 +9,10 @@ import shapely
 
 from napari_lymphcad.core.arrays import Doubles, Floats, Mask, Rgb
 from napari_lymphcad.core.methods import Settings, setting
-from napari_lymphcad.core.polygons import outline_of, polygon_parts
+from napari_lymphcad.core.polygons import outline_of, polygon_parts, smoothed
 from napari_lymphcad.follicles.maps import MAP_MPP, TissueMaps
-from napari_lymphcad.follicles.outlines import LARGEST_UM, smoothed
-from napari_lymphcad.preprocess.clean import disk
+from napari_lymphcad.follicles.outlines import LARGEST_UM
+from napari_lymphcad.preprocess.picture import disk
 from napari_lymphcad.stains.density import Stains
 
 # An outline is probed on rings: six inside it, five on its rim from 8 to 48 µm out, and one close on either side.
@@ -47,11 +47,11 @@ def fit_clusters(
         return lambda rgb, mpp: []
     densest = float(np.percentile(maps.darkness[maps.solid], 98))
     cellular = features[features[:, 0] > np.log(_CELLULAR * densest)]
-    centers = _cluster_centers(cellular[:: len(cellular) // 8000 + 1], settings.clusters)
+    centers = cluster_centers(cellular[:: len(cellular) // 8000 + 1], settings.clusters)
     return lambda rgb, mpp: _find(rgb, mpp, stains, centers, densest, settings)
 
 
-def _cluster_centers(features: Floats, clusters: int) -> Floats:
+def cluster_centers(features: Floats, clusters: int) -> Floats:
     """k-means from even steps of darkness, so the result is repeatable; palest first."""
     clusters = min(clusters, len(features))
     darkness = features[:, 0]
@@ -70,7 +70,7 @@ def _find(
     cellular = maps.solid & (maps.darkness > _CELLULAR * densest)
     candidates = []
     for darkest in range(len(centers) - 1):
-        for points in _round_pieces(cellular & (shade <= darkest), settings.smallest_um / MAP_MPP):
+        for points in round_pieces(cellular & (shade <= darkest), settings.smallest_um / MAP_MPP):
             contrast, sharpness = _rim(points, maps, 0.6 * densest)
             # Small pale patches arise by chance, so they need a stronger rim.
             if contrast >= settings.contrast * (1 + (_CHANCE_UM / MAP_MPP * np.pi / len(points)) ** 2):
@@ -85,7 +85,7 @@ def _find(
     return [shapely.transform(outline, lambda points: points * scale) for outline in kept]
 
 
-def _round_pieces(mask: Mask, smallest_px: float) -> Iterator[Doubles]:
+def round_pieces(mask: Mask, smallest_px: float) -> Iterator[Doubles]:
     """Outlines of the round parts of a mask. What is not round is split again, at ever wider necks."""
     opened = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, disk(2))
     contours, nesting = cv2.findContours(opened, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 
 import shapely
@@ -10,6 +11,7 @@ from napari_lymphcad.core.arrays import Rgb
 from napari_lymphcad.core.methods import Settings, Step, setting
 from napari_lymphcad.follicles import network
 from napari_lymphcad.follicles.clustering import ClusteringSettings, fit_clusters
+from napari_lymphcad.follicles.published import BrownSettings, ContourSettings, by_contours, fit_brown
 from napari_lymphcad.stains.density import Stains
 
 FollicleFinder: TypeAlias = Callable[[Rgb, float], list[shapely.Polygon]]
@@ -51,3 +53,15 @@ def by_clustering(
 ) -> FollicleFinder:
     """Finds round, pale, cellular areas within a darker rim. It misses follicles that have no rim."""
     return fit_clusters(sample(), mpp, stains, settings)
+
+
+@FOLLICLES.method("brown", "Brown areas (IHC)")
+def by_brown(sample: Callable[[], Rgb], mpp: float, stains: Stains, settings: BrownSettings) -> FollicleFinder:
+    """For a marker of follicle centers, such as CD10: the round parts of the brownest cluster (Samsi et al. 2010)."""
+    return fit_brown(sample(), mpp, settings)
+
+
+@FOLLICLES.method("contour", "Active contours")
+def by_contour(sample: Callable[[], Rgb], mpp: float, stains: Stains, settings: ContourSettings) -> FollicleFinder:
+    """For pale centers with clear mantles: grows a contour from each pale spot (Belkacem-Boussaid et al. 2010)."""
+    return partial(by_contours, settings)

@@ -51,7 +51,7 @@ def at_network_size(rgb: Rgb, mpp: float) -> Rgb:
 
 def look(rgb: Rgb, mpp: float) -> Seen:
     small = at_network_size(rgb, mpp)
-    whole = Box(0, 0, small.shape[1], small.shape[0])
+    whole = Box.of(small)
     logits = np.full((2, whole.height // 2, whole.width // 2), -9, np.float32)
     for tile in (square.clipped(whole) for square in whole.grid(_TILE_PX)):
         if small[tile.within(whole)].min() < 200:

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import shapely
 
-from napari_lymphcad.core.arrays import Doubles, Floats, Mask
-from napari_lymphcad.core.polygons import outline_of, polygon_parts
+from napari_lymphcad.core.arrays import Floats, Mask
+from napari_lymphcad.core.polygons import outline_of, polygon_parts, smoothed
 
 LARGEST_UM = 2000.0
 _HARMONICS = 9
@@ -24,7 +24,7 @@ def outlines_of(chance: Floats, cores: Mask, certainty: float, smallest_px: floa
         for part in _shared_out(inside, cores[where] & inside, 0.3 * least):
             if part.sum() >= least and np.percentile(chance[where][part], 80) > min(certainty + _SURER, 0.95):
                 found += polygon_parts(shapely.Polygon(smoothed(outline_of(part) + (x, y), _HARMONICS)).buffer(0.5))[:1]
-    return _apart([shapely.simplify(shapely.Polygon(outline.exterior), 0.1) for outline in found])
+    return apart([shapely.simplify(shapely.Polygon(outline.exterior), 0.1) for outline in found])
 
 
 def _shared_out(area: Mask, cores: Mask, least_core: float) -> list[Mask]:
@@ -37,18 +37,10 @@ def _shared_out(area: Mask, cores: Mask, least_core: float) -> list[Mask]:
     return [area & (nearest == core) for core in np.unique(nearest)]
 
 
-def _apart(outlines: list[shapely.Polygon]) -> list[shapely.Polygon]:
+def apart(outlines: list[shapely.Polygon]) -> list[shapely.Polygon]:
     """Smoothing makes neighbors overlap a little, and no cell may count for two follicles."""
     if outlines:
         for later, earlier in shapely.STRtree(outlines).query(outlines, "intersects").T:
             if earlier < later:
                 outlines[later] = next(iter(polygon_parts(outlines[later] - outlines[earlier])), shapely.Polygon())
     return [outline for outline in outlines if not outline.is_empty]
-
-
-def smoothed(points: Doubles, harmonics: int) -> Doubles:
-    """A closed outline from its first Fourier descriptors, as 48 vertices."""
-    descriptors = np.fft.fft(points @ (1, 1j)) / len(points)
-    orders = np.arange(-min(harmonics, len(points) // 2 - 1), min(harmonics, len(points) // 2 - 1) + 1)
-    curve = np.exp(2j * np.pi * np.outer(np.arange(48) / 48, orders)) @ descriptors[orders]
-    return np.c_[curve.real, curve.imag]

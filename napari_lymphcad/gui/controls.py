@@ -5,10 +5,11 @@ from html import escape
 from typing import Any, TypeVar
 
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
-from qtpy.QtGui import QColor, QImage, QPainter, QPen
+from qtpy.QtGui import QColor, QImage, QPainter, QPen, QPixmap
 from qtpy.QtWidgets import (
     QComboBox,
     QFrame,
+    QGridLayout,
     QHBoxLayout,
     QLabel,
     QLayout,
@@ -111,6 +112,19 @@ def picture_of(rgb: Rgb) -> QImage:
     return QImage(rgb.tobytes(), rgb.shape[1], rgb.shape[0], 3 * rgb.shape[1], QImage.Format.Format_RGB888).copy()
 
 
+def pixmap_of(rgb: Rgb, width: int | None = None) -> QPixmap:
+    pixmap = QPixmap.fromImage(picture_of(rgb))
+    return pixmap.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation) if width else pixmap
+
+
+def grid(widgets: Sequence[QWidget], columns: int) -> QGridLayout:
+    layout = QGridLayout()
+    layout.setSpacing(3)
+    for index, widget in enumerate(widgets):
+        layout.addWidget(widget, *divmod(index, columns))
+    return layout
+
+
 def outlined(painter: QPainter, color: str, draw: Callable[[], object], width: int = 2) -> None:
     """Draw with a dark edge, so that it shows on any stain."""
     for shade, thickness in (("black", width + 2), (color, width)):
@@ -123,13 +137,18 @@ class Rows(QAbstractTableModel):
 
     def __init__(self, header: Sequence[str], parent: QWidget) -> None:
         super().__init__(parent)
-        self._header, self._count = header, 0
+        self._header, self._count = list(header), 0
         self._cell: Callable[[int, int], object] = lambda row, column: None
 
     def show(self, count: int, cell: Callable[[int, int], object]) -> None:
         self.beginResetModel()
         self._count, self._cell = count, cell
         self.endResetModel()
+
+    def show_rows(self, rows: Sequence[Sequence[object]]) -> None:
+        """The first is the header."""
+        self._header = list(map(str, rows[0])) if rows else []
+        self.show(max(len(rows) - 1, 0), lambda row, column: rows[row + 1][column])
 
     def rowCount(self, parent: QModelIndex | None = None) -> int:
         return self._count
@@ -156,3 +175,8 @@ def table_view(header: Sequence[str], tip: str) -> QTableView:
     view.verticalHeader().setDefaultSectionSize(22)
     view.horizontalHeader().setStretchLastSection(True)
     return view
+
+
+def fill(view: QTableView, rows: Sequence[Sequence[object]]) -> None:
+    view.model().show_rows(rows)
+    view.resizeColumnsToContents()

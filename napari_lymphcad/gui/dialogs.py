@@ -10,7 +10,7 @@ from superqt import QColorComboBox
 
 from napari_lymphcad.case.objects import RegionKind
 from napari_lymphcad.core.errors import InputError
-from napari_lymphcad.gui.controls import choice, table_view, tipped
+from napari_lymphcad.gui.controls import choice, fill, table_view, tipped
 from napari_lymphcad.gui.session import Session
 from napari_lymphcad.workflows import region_editor
 
@@ -39,9 +39,7 @@ def form(parent: QWidget, title: str, fields: dict[str, QWidget], accept: Callab
 
 
 def table(parent: QWidget, title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    view = table_view(header, title)
-    view.model().show(len(rows), lambda row, column: rows[row][column])
-    view.resizeColumnsToContents()
+    fill(view := table_view(header, title), [header, *rows])
     window(parent, title, view).resize(900, 640)
 
 

@@ -3,10 +3,10 @@
 from napari import Viewer
 from qtpy.QtCore import QSize, QTimer
 from qtpy.QtGui import QShowEvent
-from qtpy.QtWidgets import QDockWidget, QProgressBar, QPushButton, QSizePolicy, QWidget
+from qtpy.QtWidgets import QDockWidget, QLayout, QProgressBar, QPushButton, QSizePolicy, QWidget
 
 from napari_lymphcad.core.progress import Progress
-from napari_lymphcad.gui.controls import PROBLEM_STYLE, button, column, row, text, tipped
+from napari_lymphcad.gui.controls import PROBLEM_STYLE, button, column, row, scrolling, text, tipped
 from napari_lymphcad.gui.session import Session
 from napari_lymphcad.gui.workspace import PANEL, Workspace
 
@@ -27,6 +27,14 @@ class Dock(QWidget):
 
     def back_button(self) -> QPushButton:
         return button("‹ Back", "Return to the LymphCAD panel.", lambda: self.workspace.show_dock(PANEL))
+
+    def arrange(self, *items: QWidget | QLayout | None) -> QWidget:
+        """One below the other, between the Back button and the messages. Gives what holds them."""
+        body, self.status = QWidget(), Status(self.session)
+        body.setLayout(column(row(self.back_button(), None), *items, *[None] * (None not in items)))
+        self.setLayout(column(scrolling(body), self.status))
+        self.layout().setContentsMargins(4, 2, 4, 2)
+        return body
 
     def sizeHint(self) -> QSize:
         return QSize(_WIDTH_PX, 2000)

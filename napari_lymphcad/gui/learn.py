@@ -4,32 +4,27 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
-import shapely
 from napari import Viewer
-from qtpy.QtGui import QPixmap, QShowEvent
-from qtpy.QtWidgets import QLabel, QWidget
+from qtpy.QtGui import QShowEvent
+from qtpy.QtWidgets import QLabel
 
-from napari_lymphcad.case.objects import SECOND_READ, Change, RegionKind
+from napari_lymphcad.case.objects import SECOND_READ, Change
 from napari_lymphcad.cells.centroblasts import CENTROBLASTS, TrainedSettings
 from napari_lymphcad.cells.classifier import classifier_from
-from napari_lymphcad.core.arrays import Labels
-from napari_lymphcad.core.box import Box
-from napari_lymphcad.core.errors import InputError
+from napari_lymphcad.core import models
 from napari_lymphcad.core.methods import Settings, Step
 from napari_lymphcad.core.progress import Progress, Work
 from napari_lymphcad.gui import dialogs
-from napari_lymphcad.gui.controls import button, column, main_button, picture_of, row, scrolling, text, tipped
-from napari_lymphcad.gui.dock import Dock, Status
-from napari_lymphcad.gui.internals import inner_edges
+from napari_lymphcad.gui.controls import button, main_button, pixmap_of, row, text, tipped
+from napari_lymphcad.gui.corrected import mark_button
+from napari_lymphcad.gui.dock import Dock
 from napari_lymphcad.gui.panel.export_tab import suggested_path
 from napari_lymphcad.gui.review.decks import DoubtDeck
 from napari_lymphcad.gui.session import Document
-from napari_lymphcad.learn import models
 from napari_lymphcad.measure.nuclei import Nuclei
 from napari_lymphcad.nuclei.segmenters import NUCLEI, NetworkSettings
-from napari_lymphcad.workflows import learning, region_editor, tuning
+from napari_lymphcad.report import plots
+from napari_lymphcad.workflows import learning, tuning
 from napari_lymphcad.workflows.runs import Request
 
 _KINDS = "Models (*.safetensors)"
@@ -57,20 +52,13 @@ class Learn(Dock):
             "Classify by the built-in criteria again.",
             partial(self._apply, CENTROBLASTS, CENTROBLASTS.settings()),
         )
-        self.mark = button(
-            "Mark this view as fully corrected",
-            "Every nucleus in view is outlined rightly, and nothing else is.",
-            self._mark,
-        )
+        self.mark = mark_button(session)
         self.tune = main_button(
             "Learn from my corrections",
             "Fine-tunes the network in about a minute. Nothing changes until you use it.",
             self._tune,
         )
-        self.pictures = [
-            tipped(QLabel(), f"{when}: green is its outline, and yellow is yours where they differ.")
-            for when in ("Before", "After")
-        ]
+        self.pictures = [tipped(QLabel(), f"{when}. {plots.LEGEND}") for when in ("Before", "After")]
         self.use_network = button(
             "Use for this slide",
             "Find the nuclei again with the new network. Your corrections are kept.",
@@ -84,26 +72,18 @@ class Learn(Dock):
             "Find the nuclei with the built-in network again.",
             partial(self._apply, NUCLEI, NetworkSettings()),
         )
-        body, self.status = QWidget(), Status(session)
-        body.setLayout(
-            column(
-                row(self.back_button(), None),
-                text("Classes, from your decisions", bold=True),
-                self.agreement,
-                self.ask,
-                row(self.use, self.save, self.load, self.revert),
-                text("Outlines, from your corrections", bold=True),
-                self.mark,
-                self.tune,
-                self.tuning,
-                row(*self.pictures),
-                row(self.use_network, self.save_network, self.revert_network),
-                None,
-            )
+        self._body = self.arrange(
+            text("Classes, from your decisions", bold=True),
+            self.agreement,
+            self.ask,
+            row(self.use, self.save, self.load, self.revert),
+            text("Outlines, from your corrections", bold=True),
+            self.mark,
+            self.tune,
+            self.tuning,
+            row(*self.pictures),
+            row(self.use_network, self.save_network, self.revert_network),
         )
-        self._body = body
-        self.setLayout(column(scrolling(body), self.status))
-        self.layout().setContentsMargins(4, 2, 4, 2)
         session.changed.connect(self._changed)
         session.opened.connect(self._opened)
         for signal in (self._learner.learned, session.recipe_changed, session.jobs.running_changed):
@@ -151,7 +131,8 @@ class Learn(Dock):
                 f"after (right); 1 is perfect. {'It improved.' if after > before else 'It did not improve.'}"
             )
             for label, found in zip(self.pictures, tuned.found, strict=True):
-                label.setPixmap(_picture(tuned.shown, found, document.calibrated().mpp))
+                reach = round(_PICTURE_UM / 2 / document.calibrated().mpp)
+                label.setPixmap(pixmap_of(plots.fates_picture(tuned.shown, found, _PICTURE_PX, reach)))
         self.tuning.setText(state + " A fine-tuned network is in use." * bool(self._model(NUCLEI)))
         for label in self.pictures:
             label.setVisible(tuned is not None)
@@ -205,14 +186,6 @@ class Learn(Dock):
 
     # Outlines
 
-    def _mark(self) -> None:
-        def mark(document: Document) -> Change | None:
-            if not self.session.shows_nuclei:
-                raise InputError("Zoom in until single nuclei show, and correct them, before marking the view.")
-            return region_editor.draw(document.case, RegionKind.CORRECTED, shapely.box(*self.session.view.bounds))
-
-        self.session.attempt(mark)
-
     def _tune(self) -> None:
         def work(document: Document) -> Work[tuning.Tuned]:
             return tuning.tune(tuning.corrected_parts(document.case, document.slide), document.calibrated().mpp)
@@ -231,16 +204,3 @@ class Learn(Dock):
     def _save_network(self) -> None:
         with self.session.guarded():
             self._save("-nuclei", models.content_of(self._tuned.settings.model if self._tuned else self._model(NUCLEI)))
-
-
-def _picture(shown: tuning.Corrected, found: Labels, mpp: float) -> QPixmap:
-    y, x = np.argwhere(shown.known).mean(0)
-    whole = Box(0, 0, found.shape[1], found.shape[0])
-    where = Box(int(x), int(y), 0, 0).padded(round(_PICTURE_UM / 2 / mpp)).clipped(whole).within(whole)
-    zoom = _PICTURE_PX / max(found[where].shape)
-    rgb = cv2.resize(shown.rgb[where], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-    for labels, color in ((shown.labels, (255, 212, 0)), (found, (0, 229, 160))):
-        scaled = cv2.resize(labels[where], rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST)
-        inner_edges(scaled, 0, 0, 1, edges := np.zeros_like(scaled))
-        rgb[edges > 0] = color
-    return QPixmap.fromImage(picture_of(rgb))

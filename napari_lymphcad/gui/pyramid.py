@@ -55,10 +55,10 @@ class PatientLevel:
 
 
 class LazyLevel:
-    def __init__(self, slide: Slide, level: Level, convert: Convert | None) -> None:
+    def __init__(self, slide: Slide, level: Level, convert: Convert | None, rgb: bool) -> None:
         self.slide, self.level, self.convert = slide, level, convert
-        self.shape = (level.box.height, level.box.width, *(() if convert else (3,)))
-        self.dtype = np.dtype(np.float32 if convert else np.uint8)
+        self.shape = (level.box.height, level.box.width, *((3,) if rgb else ()))
+        self.dtype = np.dtype(np.uint8 if rgb else np.float32)
         self.ndim, self.size = len(self.shape), int(np.prod(self.shape))
 
     def __getitem__(self, key: Any) -> np.ndarray:
@@ -69,7 +69,11 @@ class LazyLevel:
         box = Box.around(columns.start, rows.start, columns.stop, rows.stop)
         pixels = self.level.read(box) if box.area else np.empty((box.height, box.width, 3), np.uint8)
         if self.convert:
-            pixels = self.convert(pixels, box, self.slide.width / self.level.box.width) if box.area else pixels[..., 0]
+            pixels = (
+                self.convert(pixels, box, self.slide.width / self.level.box.width)
+                if box.area
+                else np.empty((box.height, box.width, *self.shape[2:]), self.dtype)
+            )
         else:
             pixels = self.slide.for_display(pixels)
         steps = (slice(None, None, span.step) if isinstance(span, range) else 0 for span in spans)
@@ -82,13 +86,13 @@ class LazyLevel:
         return self
 
 
-def pyramid(slide: Slide, convert: Convert | None = None) -> list[LazyLevel]:
+def pyramid(slide: Slide, convert: Convert | None, rgb: bool) -> list[LazyLevel]:
     """The slide's levels, and made-up ones below them until one fits a screen."""
     levels, coarsest = list(slide.levels), slide.levels[-1]
     while max(coarsest.box[2:]) > (2 if len(levels) > 1 else 4) * _COARSEST_PX:
         coarsest = reduced(coarsest, 4)
         levels.append(PatientLevel(coarsest))
-    return [LazyLevel(slide, level, convert) for level in levels]
+    return [LazyLevel(slide, level, convert, rgb) for level in levels]
 
 
 def has_new_tiles(layer: Layer) -> bool:
@@ -101,10 +105,10 @@ def patient_levels(layer: Layer) -> list[PatientLevel]:
     return [level for level in levels if isinstance(level, PatientLevel)]
 
 
-def layer_data(slide: Slide, convert: Convert | None = None) -> tuple[Any, dict[str, Any]]:
+def layer_data(slide: Slide, convert: Convert | None = None, *, rgb: bool = True) -> tuple[Any, dict[str, Any]]:
     """The data and arguments of an Image layer. A small image is one plain level, which other plugins can use."""
-    levels = pyramid(slide, convert)
-    arguments = {"name": slide.name, "rgb": not convert, "multiscale": len(levels) > 1, **placement(slide.mpp)}
+    levels = pyramid(slide, convert, rgb)
+    arguments = {"name": slide.name, "rgb": rgb, "multiscale": len(levels) > 1, **placement(slide.mpp)}
     return levels if len(levels) > 1 else levels[0], {"contrast_limits": (0, 255), **arguments}
 
 

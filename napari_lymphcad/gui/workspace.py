@@ -5,14 +5,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from napari import Viewer
-from napari.layers import Labels, Layer, Points, Shapes
+from napari.layers import Image, Labels, Layer, Points, Shapes
 from qtpy.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from qtpy.QtGui import QPainter
 from qtpy.QtWidgets import QDockWidget, QMainWindow
 
 from napari_lymphcad.case.objects import RegionKind
 from napari_lymphcad.core.arrays import Doubles
+from napari_lymphcad.core.box import Box
 from napari_lymphcad.gui import internals
 from napari_lymphcad.gui.adoption import adopt, is_rgb_image
 from napari_lymphcad.gui.commands import COMMANDS, classify_by_number, delete_selection
@@ -126,9 +128,18 @@ class Workspace(QObject):
         ours = [layers.index(own) for own in self.overlays.layers if own in layers] if self.overlays else []
         layers.insert(min(ours) if ours and below_results else len(layers), layer)
 
+    def show_heat(self, name: str, values: np.ndarray, box: Box, limits: tuple[float, float]) -> None:
+        """A map of `box`, which is clear where it is NaN. It replaces the last such map."""
+        place = self.session.require().frame.placement(box, np.divide((box.height, box.width), values.shape))
+        span = limits[0], max(limits[1], limits[0] + 1e-6)
+        layer = Image(values, name=name, rgb=False, colormap="viridis", opacity=0.65, contrast_limits=span, **place)
+        layer.metadata["box"] = box
+        self.add_working_layer("heat", layer, below_results=True)
+
     def _rescaled(self) -> None:
         for layer in self.working_layers.values():
-            self.session.require().frame.place(layer, layer.metadata.get("box"))
+            box = layer.metadata.get("box")
+            self.session.require().frame.place(layer, box, np.divide(box[:1:-1], layer.data.shape[:2]) if box else 1.0)
 
     # Slides
 

@@ -46,7 +46,7 @@ def write(path: str, layers: list[LayerData]) -> list[str]:
 def _objects(data: Any, state: dict[str, Any], kind: str, context: Context) -> Iterator[Objects]:
     if kind == "labels":
         labels = data[0] if state.get("multiscale") else data
-        whole = Box(0, 0, *labels.shape[::-1])
+        whole = Box.of(labels)
         return outline_labels(whole, lambda box: np.asarray(labels[box.within(whole)]), context)
     if kind == "points":
         geometries, colors = shapely.points(from_data(data[:, -2:])), state["face_color"]

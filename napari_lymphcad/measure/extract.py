@@ -17,7 +17,7 @@ def extract_nuclei(
     rgb: Rgb, labels: Labels, *, mpp: float, stains: Stains, at: Box | None = None, centered_in: Box | None = None
 ) -> Nuclei:
     """Measure the labels of an image that shows `at`, or only those `centered_in` a box. Ids are the label values."""
-    at = at or Box(0, 0, labels.shape[1], labels.shape[0])
+    at = at or Box.of(labels)
     found, labels, which = _found(labels, at, centered_in or at)
     if len(found):
         _measure(found, np.ascontiguousarray(rgb), labels, which, at, mpp, stains)

@@ -7,23 +7,17 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Protocol
 
-import numpy as np
 import safetensors.numpy
 
-from napari_lymphcad.core.arrays import Floats, Labels, Mask, Rgb
-from napari_lymphcad.core.methods import Settings, Step, setting
-from napari_lymphcad.learn.models import content_of, not_a, unpacked
+from napari_lymphcad.core.arrays import Floats, Labels, Rgb
+from napari_lymphcad.core.methods import Settings, Step, file_setting, setting
+from napari_lymphcad.core.models import content_of, not_a, unpacked
 from napari_lymphcad.learn.unet import REACH_PX
+from napari_lymphcad.nuclei.classic import SlideFacts, WatershedSegmenter
 from napari_lymphcad.nuclei.instances import gather_nuclei, resample_labels
 from napari_lymphcad.nuclei.network_input import NETWORK_MPP, network_input
-from napari_lymphcad.nuclei.split import SPLIT
-from napari_lymphcad.preprocess.clean import CLEAN, Thresholded, nuclear_stain
 from napari_lymphcad.preprocess.resample import Resampler
-from napari_lymphcad.preprocess.threshold import THRESHOLD, Cutoff
-from napari_lymphcad.stains.density import Stains
 
-_FITTED_PX = 250_000
-"""A threshold is fitted on about this many pixels."""
 WEIGHTS = Path(__file__).with_name("nuclei.safetensors")
 TUNED_KIND = "nuclei network"
 
@@ -40,18 +34,6 @@ class Segmenter(Protocol):
     def __call__(self, rgb: Rgb) -> Labels: ...
 
 
-@dataclass(frozen=True)
-class SlideFacts:
-    """What a method may fit itself to."""
-
-    sample: Rgb
-    mpp: float
-    stains: Stains
-    threshold: Settings
-    clean: Settings
-    split: Settings
-
-
 NUCLEI: Step[Segmenter] = Step("nuclei", "Nuclei")
 """Methods take `SlideFacts`."""
 
@@ -65,7 +47,7 @@ class NetworkSettings(Settings):
         0.65, "Certainty", "Lower finds more pale or faint nuclei, and more that are not nuclei.", 0.3, 0.9
     )
     smallest_um2: float = setting(4.0, "Smallest nucleus (µm²)", "Smaller specks are dropped as debris.", 1, 40)
-    model: str = setting("", "Weights", "A network fine-tuned in the Learn widget. Empty for the built-in one.")
+    model: str = file_setting("Weights", "A network fine-tuned in the Learn widget. Empty for the built-in one.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,16 +58,14 @@ class WatershedSettings(Settings):
 @NUCLEI.method("network", "Network")
 def network(facts: SlideFacts, settings: NetworkSettings) -> "NetworkSegmenter":
     """For most slides, H&E or IHC: the built-in network, which separates packed lymphocytes and finds pale nuclei."""
-    return NetworkSegmenter(predictor(content_of(settings.model) if settings.model else None), facts.mpp, settings)
+    predict = predictor(content_of(settings.model) if settings.model else None)
+    return NetworkSegmenter(lambda rgb: predict(facts.recolor(rgb)), facts.mpp, settings)
 
 
 @NUCLEI.method("watershed", "Threshold and watershed")
-def watershed(facts: SlideFacts, settings: WatershedSettings) -> "WatershedSegmenter":
-    """For well-separated nuclei, or to control each step: uses the Thresholding and Watershed settings."""
-    bands = np.array_split(facts.sample, max(len(facts.sample) // 16, 1))
-    part = np.concatenate(bands[:: max(facts.sample.size // (3 * _FITTED_PX), 1)])
-    cutoff = THRESHOLD.run(nuclear_stain(part, facts.stains, facts.mpp), settings=facts.threshold)
-    return WatershedSegmenter(facts, cutoff)
+def watershed(facts: SlideFacts, settings: WatershedSettings) -> WatershedSegmenter:
+    """For well-separated nuclei, or to control each step: a channel is filtered, thresholded, cleaned and split."""
+    return WatershedSegmenter.fitted(facts)
 
 
 def weights_of(content: bytes | None) -> dict[str, Floats]:
@@ -137,27 +117,3 @@ class NetworkSegmenter:
         smallest = round(self.settings.smallest_um2 / NETWORK_MPP**2)
         labels = gather_nuclei(maps, cut=cut, smallest_px=smallest, confidence=sure)
         return resample_labels(labels, maps[0], cut, self._resampler.ratio, (height, width))
-
-
-@dataclass(frozen=True)
-class WatershedSegmenter:
-    facts: SlideFacts
-    cutoff: Cutoff
-    period_px: int = 1
-
-    @property
-    def margin_px(self) -> int:
-        return math.ceil((self.cutoff.window_um / 2 + 32) / self.facts.mpp)
-
-    def __call__(self, rgb: Rgb) -> Labels:
-        return self.split(*self.foreground(rgb))
-
-    def split(self, stain: Floats, mask: Mask) -> Labels:
-        return SPLIT.run(mask, self.facts.mpp, stain, settings=self.facts.split)
-
-    def foreground(self, rgb: Rgb) -> tuple[Floats, Mask]:
-        """The nuclear stain, and its cleaned mask."""
-        facts = self.facts
-        stain = nuclear_stain(rgb, facts.stains, facts.mpp)
-        image = Thresholded(rgb, facts.mpp, stain, self.cutoff.level, self.cutoff.apply(stain, facts.mpp))
-        return stain, CLEAN.run(image, settings=facts.clean)

@@ -8,14 +8,31 @@ import numpy as np
 
 from napari_lymphcad.core.arrays import Floats, Mask, Rgb
 from napari_lymphcad.core.methods import Settings, Step, setting
-from napari_lymphcad.stains.density import Stains, summed
+from napari_lymphcad.preprocess.filters import SMOOTHING_UM
+from napari_lymphcad.preprocess.picture import blurred, disk
+from napari_lymphcad.stains.density import Stains, nuclear_density
 
 CLEAN: Step[Mask] = Step("clean", "Cleaning")
 """Methods take a `Thresholded` image."""
 
-_SMOOTHING_UM = 0.25
 _MEMBRANE_GAP_UM = 0.6
 _PALE_RADIUS_UM, _PALE_UM2 = 2.5, 160.0
+
+
+class Tones(NamedTuple):
+    """Of one slide."""
+
+    saturation: float = 0.0
+    """Otsu's level between its tissue and glass."""
+    redness: float = 0.0
+    """Red's usual share of its color."""
+
+    @classmethod
+    def of(cls, sample: Rgb) -> "Tones":
+        values = _saturation(sample := sample[::4])
+        glass = np.zeros_like(values)  # a sample is mostly tissue
+        level = cv2.threshold(np.vstack([values, glass]), 0, 1, cv2.THRESH_OTSU)[0]
+        return cls(float(level), float(np.median(_redness(sample))))
 
 
 class Thresholded(NamedTuple):
@@ -24,6 +41,7 @@ class Thresholded(NamedTuple):
     stain: Floats
     level: float
     mask: Mask
+    tones: Tones = Tones()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,8 +59,7 @@ class CleanSettings(Settings):
 
 def nuclear_stain(rgb: Rgb, stains: Stains, mpp: float) -> Floats:
     """Smoothed optical density of hematoxylin, plus DAB where that is the second stain."""
-    stain = summed(rgb, stains, (1, stains.names[1] == "DAB", 0))
-    return blurred(stain, _SMOOTHING_UM / mpp)
+    return blurred(nuclear_density(rgb, stains), SMOOTHING_UM / mpp)
 
 
 @CLEAN.method("standard", "Standard")
@@ -54,13 +71,60 @@ def clean(image: Thresholded, settings: CleanSettings) -> Mask:
         sealed = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, disk(_MEMBRANE_GAP_UM / 2 / mpp))
         mask = fill_holes(sealed.view(bool), settings.largest_hole_um2 / mpp**2)
     opened = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, disk(settings.opening_um / mpp))
-    _, pieces = cv2.connectedComponents(opened, connectivity=4)
-    inside = opened.view(bool)
-    piece = pieces[inside]
-    inside[inside.copy()] = (np.bincount(piece) >= settings.smallest_um2 / mpp**2)[piece]
+    inside = _without_specks(opened.view(bool), settings.smallest_um2 / mpp**2)
     if settings.pale_share < 1:
         _add_pale_nuclei(opened, (image.stain > settings.pale_share * image.level) & allowed, mpp)
     return np.asarray(inside)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MorphologySettings(Settings):
+    remove_glass: bool = setting(True, "Remove glass and dust", "Leave out whatever is as gray as the slide's glass.")
+    reddest: float = setting(
+        0.37,
+        "Red cells from",
+        "Red's share of a pixel's color; on a red slide, at least 0.07 over its usual share.",
+        0.34,
+        1,
+    )
+    opening_um: float = setting(0.5, "Opening (µm)", "Removes strands up to twice this wide.", 0, 2)
+    closing_um: float = setting(0.25, "Closing (µm)", "Bridges gaps up to twice this wide.", 0, 2)
+    largest_hole_um2: float = setting(60.0, "Fill holes up to (µm²)", "0 fills nothing.", 0, 300)
+    smallest_um2: float = setting(9.0, "Minimum size (µm²)", "Smaller specks are dropped as debris.", 0, 60)
+
+
+@CLEAN.method("morphology", "Textbook steps")
+def morphology(image: Thresholded, settings: MorphologySettings) -> Mask:
+    """To repeat a published pipeline: red cells by their share of red, then opening, closing, holes and specks."""
+    mask, mpp = image.mask & (_redness(image.rgb) <= max(settings.reddest, image.tones.redness + 0.07)), image.mpp
+    if settings.remove_glass:
+        mask &= _saturation(image.rgb) > image.tones.saturation
+    opened = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, disk(settings.opening_um / mpp))
+    closed = cv2.morphologyEx(opened, cv2.MORPH_CLOSE, disk(settings.closing_um / mpp)).view(bool)
+    filled = ~_without_specks(~closed, settings.largest_hole_um2 / mpp**2)
+    return _without_specks(filled, settings.smallest_um2 / mpp**2)
+
+
+@CLEAN.method("none", "None")
+def as_found(image: Thresholded, settings: Settings) -> Mask:
+    """To see what the threshold alone gives."""
+    return image.mask
+
+
+def _redness(rgb: Rgb) -> Floats:
+    red, green, blue = cv2.split(rgb.astype(np.float32))
+    return np.asarray(red / (red + green + blue + 1e-3))
+
+
+def _saturation(rgb: Rgb) -> np.ndarray:
+    return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV)[..., 1])
+
+
+def _without_specks(mask: Mask, smallest_px: float) -> Mask:
+    """In place."""
+    piece = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)[1][mask]
+    mask[mask.copy()] = (np.bincount(piece) >= smallest_px)[piece]
+    return mask
 
 
 def _add_pale_nuclei(mask: np.ndarray, faint: Mask, mpp: float) -> None:
@@ -73,16 +137,6 @@ def _add_pale_nuclei(mask: np.ndarray, faint: Mask, mpp: float) -> None:
         if 0.62 * (width + 2 * radius) * (height + 2 * radius) < area < _PALE_UM2 / mpp**2:
             cv2.fillPoly(mask, [core], (1,))
             cv2.polylines(mask, [np.vstack([core, core[:1]])], False, (1,), round(2 * radius))
-
-
-def blurred(image: Floats, sigma_px: float) -> Floats:
-    """A Gaussian blur in place, cut off at two and a half deviations."""
-    side = 2 * int(2.5 * sigma_px + 0.49) + 1
-    return np.asarray(cv2.GaussianBlur(image, (side, side), sigma_px, image))
-
-
-def disk(radius_px: float) -> np.ndarray:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius_px) + 1,) * 2)
 
 
 def red_cells(rgb: Rgb) -> Mask:

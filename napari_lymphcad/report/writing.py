@@ -3,10 +3,8 @@
 import json
 from collections.abc import Callable
 from contextlib import nullcontext
-from importlib import resources
 from pathlib import Path
 
-import jinja2
 import numpy as np
 
 from napari_lymphcad.case.case import Case
@@ -14,6 +12,7 @@ from napari_lymphcad.case.locate import slide_of
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.exchange.exporting import output_of
 from napari_lymphcad.report import pictures, wording
+from napari_lymphcad.report.pages import rendered
 from napari_lymphcad.slide.slide import Slide
 from napari_lymphcad.workflows.grading.result import Result, result_of
 
@@ -46,7 +45,6 @@ def figures(result: Result) -> Result:
 
 
 def _page(result: Result, slide: Slide) -> str:
-    template = resources.files(__package__).joinpath("report.html.j2").read_text(encoding="utf-8")
     cells, mpp = result["drawing"]["counted"], result["mpp"]
     shown = [cells[at] for at in np.unique(np.linspace(0, len(cells) - 1, min(len(cells), _GALLERY_SIZE)).astype(int))]
     bar_um = max(
@@ -54,7 +52,8 @@ def _page(result: Result, slide: Slide) -> str:
         for length in (1, 10, 50, 100, 200, 500, 1000, 2000, 5000)
         if length == 1 or length < slide.width * mpp / 4
     )
-    return jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
+    return rendered(
+        "report",
         r=result,
         w=wording,
         size=slide.box,

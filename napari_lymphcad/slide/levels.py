@@ -28,7 +28,7 @@ class ArrayLevel:
 
     def __init__(self, array: Any, full_scale: float | None = None) -> None:
         self._array, self._full_scale = array, full_scale
-        self.box = Box(0, 0, array.shape[1], array.shape[0])
+        self.box = Box.of(array)
 
     def read(self, box: Box) -> Rgb:
         return as_rgb(self._array[box.within(self.box)], self._full_scale)

@@ -79,6 +79,11 @@ def summed(rgb: Rgb, stains: Stains, weights: Vector) -> Floats:
     return out
 
 
+def nuclear_density(rgb: Rgb, stains: Stains) -> Floats:
+    """Hematoxylin, plus DAB where that is the second stain."""
+    return summed(rgb, stains, (1, stains.names[1] == "DAB", 0))
+
+
 @kernel
 def _look_up_sum(values: Rgb, table: Floats, out: Floats) -> None:
     for pixel in range(len(out)):

@@ -1,5 +1,7 @@
 """Choose the stain vectors and white point of a slide."""
 
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,16 +29,6 @@ class EstimatedSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class HematoxylinEosinSettings(Settings):
-    pass
-
-
-@dataclass(frozen=True, kw_only=True)
-class HematoxylinDabSettings(Settings):
-    pass
-
-
-@dataclass(frozen=True, kw_only=True)
 class CustomSettings(Settings):
     first: Vector = setting(HEMATOXYLIN, "Nuclear stain", "How much red, green and blue light it absorbs.", 0, 1)
     second: Vector = setting(EOSIN, "Second stain", "How much red, green and blue light it absorbs.", 0, 1)
@@ -46,22 +38,19 @@ class CustomSettings(Settings):
 @STAINS.method("estimated", "Estimate from this slide")
 def macenko(sample: Rgb, settings: EstimatedSettings) -> Stains:
     """For most slides: measures this slide's own hematoxylin, eosin or DAB, and glass (Macenko et al. 2009)."""
-    pixels = sample.reshape(-1, 1, 3)
-    pixels = np.ascontiguousarray(pixels[:: len(pixels) // 20_000 + 1])
-    white = white_point(pixels)
+    return _estimated(sample, settings, lambda od: extreme_colors(od, od.T @ od, settings.outlier_percent))
+
+
+def _estimated(sample: Rgb, settings: EstimatedSettings, find: Callable[[Doubles], Doubles]) -> Stains:
+    white = white_point(pixels := sample_of(sample))
     density = optical_density(pixels, white)[:, 0].astype(np.float64)
     density = density[
         (np.linalg.norm(density, axis=1) > 1.7 * settings.faintest_od) & (_by_channel(pixels).max(0) > 25)
     ]
     if len(density) < _FEWEST_PIXELS:
         return _fallback("Too little stained tissue to estimate from", white)
-    plane = np.linalg.eigh(density.T @ density)[1][:, [2, 1]]
-    plane *= np.sign(plane[:, 0].sum())
-    along, across = (density @ plane).T
-    angles = np.percentile(np.arctan2(across, along), [settings.outlier_percent, 100 - settings.outlier_percent])
-    ends = [_unit((plane @ (np.cos(angle), np.sin(angle))).clip(0)) for angle in angles]
-    first, second = sorted(ends, key=lambda vector: -vector[0])  # hematoxylin absorbs the most red
-    if angles[1] - angles[0] < np.radians(4) or _degrees(first, HEMATOXYLIN) > 25:
+    first, second = find(density)
+    if _degrees(first, second) < 4 or _degrees(first, HEMATOXYLIN) > 25:
         return _fallback("No two distinct stains were found", white)
     if second[2] > 0.85 * second[1] and _looks_like_ihc(density):
         # On most IHC slides there is too little DAB to measure its color.
@@ -72,13 +61,13 @@ def macenko(sample: Rgb, settings: EstimatedSettings) -> Stains:
 
 
 @STAINS.method("he", "H&E, standard")
-def hematoxylin_eosin(sample: Rgb, settings: HematoxylinEosinSettings) -> Stains:
+def hematoxylin_eosin(sample: Rgb, settings: Settings) -> Stains:
     """For values that compare across slides and tools: the published H&E vectors."""
     return Stains(note="Standard H&E vectors.")
 
 
 @STAINS.method("hdab", "H-DAB, standard")
-def hematoxylin_dab(sample: Rgb, settings: HematoxylinDabSettings) -> Stains:
+def hematoxylin_dab(sample: Rgb, settings: Settings) -> Stains:
     """For immunohistochemistry with a brown chromogen: the published H-DAB vectors."""
     return Stains(second=DAB, names=_H_DAB_NAMES, note="Standard H-DAB vectors.")
 
@@ -89,6 +78,54 @@ def custom(sample: Rgb, settings: CustomSettings) -> Stains:
     return Stains(
         settings.first, settings.second, settings.white, ("Stain 1", "Stain 2", "Residual"), "Custom vectors."
     )
+
+
+@STAINS.method("vahadane", "Estimate by sparse factors")
+def vahadane(sample: Rgb, settings: EstimatedSettings) -> Stains:
+    """For slides whose extreme colors are ink or pigment: takes most pixels to hold one stain (Vahadane et al. 2016).
+    """
+    return _estimated(sample, settings, lambda density: sparse_colors(np.log(10) * density))
+
+
+def sample_of(rgb: Rgb, count: int = 20_000) -> Rgb:
+    """(N, 1, 3), few enough to fit on."""
+    pixels = rgb.reshape(-1, 1, 3)
+    return np.ascontiguousarray(pixels[:: len(pixels) // count + 1])
+
+
+def extreme_colors(density: Doubles, scatter: Doubles, outlier_percent: float) -> Doubles:
+    """(2, 3) the outermost directions in the main plane of `scatter`.
+
+    Hematoxylin, which absorbs the most red, leads.
+    """
+    plane = np.linalg.eigh(scatter)[1][:, [2, 1]]
+    middle = _unit(density.mean(0) @ plane)
+    plane = plane @ [[middle[0], -middle[1]], [middle[1], middle[0]]]
+    along, across = (density @ plane).T
+    angles = np.percentile(np.arctan2(across, along), [outlier_percent, 100 - outlier_percent])
+    return np.array(sorted((_unit((plane @ (np.cos(a), np.sin(a))).clip(0)) for a in angles), key=lambda end: -end[0]))
+
+
+def sparse_colors(density: Doubles) -> Doubles:
+    """As `extreme_colors`, by non-negative dictionary learning on natural-log densities."""
+    from sklearn.decomposition import dict_learning
+
+    density = density[:: len(density) // 1500 + 1].clip(0)
+    start = extreme_colors(density, density.T @ density, 5)
+    with warnings.catch_warnings(action="ignore"):
+        vectors = dict_learning(
+            density,
+            2,
+            alpha=0.1,
+            max_iter=4,
+            method="cd",
+            dict_init=start,
+            code_init=np.zeros((len(density), 2)),
+            positive_dict=True,
+            positive_code=True,
+            random_state=0,
+        )[1]
+    return np.array(sorted(map(_unit, vectors), key=lambda end: -end[0]))
 
 
 def white_point(pixels: Rgb) -> Vector:

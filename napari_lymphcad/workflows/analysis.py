@@ -59,7 +59,7 @@ def run_analysis(
         if classes := yardstick.verdicts(Nuclei.joined()).classes:
             case.suggest_classes(classes)
         yardstick = yardstick.for_case(case)
-    for reference in request.recipe.models():
+    for _, _, reference, _ in request.recipe.files():
         case.keep_model(reference)
     run = resumed.id if resumed else case.start_run(request.summary, stored, yardstick.stored() if yardstick else {})
     work = _Work(analyzer, case, request, run)

@@ -17,16 +17,16 @@ from napari_lymphcad.core.units import COARSEST_MPP_FOR_NUCLEI
 from napari_lymphcad.follicles.finders import FOLLICLES, FollicleFinder
 from napari_lymphcad.measure.extract import extract_nuclei
 from napari_lymphcad.measure.nuclei import Nuclei
-from napari_lymphcad.nuclei.segmenters import NUCLEI, Segmenter, SlideFacts
-from napari_lymphcad.nuclei.split import SPLIT
-from napari_lymphcad.preprocess.clean import CLEAN, nuclear_stain
-from napari_lymphcad.preprocess.threshold import THRESHOLD
+from napari_lymphcad.nuclei.classic import SlideFacts, split
+from napari_lymphcad.nuclei.segmenters import NUCLEI, Segmenter
+from napari_lymphcad.preprocess.clean import nuclear_stain
 from napari_lymphcad.slide.slide import Slide
 from napari_lymphcad.stains.density import Stains
 from napari_lymphcad.stains.estimate import STAINS
+from napari_lymphcad.stains.normalize import NORMALIZE, Recolor, unchanged
 from napari_lymphcad.tissue.detect import without_unscanned
 from napari_lymphcad.workflows.follicle_search import FollicleSearch
-from napari_lymphcad.workflows.recipe import Recipe
+from napari_lymphcad.workflows.recipe import NUCLEI_STEPS, Recipe
 from napari_lymphcad.workflows.survey import Survey
 
 T = TypeVar("T")
@@ -69,20 +69,22 @@ class Analyzer:
     def sample(self) -> Rgb:
         return self.remembered("sample", None, lambda: self.survey.sample(20, 96.0))
 
-    def stains(self, recipe: Recipe) -> Stains:
-        def fit() -> Stains:
-            pixels = self.sample.reshape(-1, 1, 3)
-            # The sample is dense tissue, so the slide's glass is added for the white point.
-            glass = np.full((len(pixels) // 50, 1, 3), self.survey.white, np.uint8)
-            return STAINS.run(
-                pixels if min(self.survey.white) == 255 else np.vstack([pixels, glass]), settings=settings
-            )
+    def _with_glass(self) -> Rgb:
+        """The sample is dense tissue, so the slide's glass is added for the white point."""
+        pixels = self.sample.reshape(-1, 1, 3)
+        glass = np.full((len(pixels) // 50, 1, 3), self.survey.white, np.uint8)
+        return pixels if min(self.survey.white) == 255 else np.vstack([pixels, glass])
 
+    def stains(self, recipe: Recipe) -> Stains:
         settings = recipe[STAINS]
-        return self.remembered("stains", settings, fit)
+        return self.remembered("stains", settings, lambda: STAINS.run(self._with_glass(), settings=settings))
+
+    def recolor(self, recipe: Recipe) -> Recolor:
+        settings = recipe[NORMALIZE]
+        return self.remembered("recolor", settings, lambda: NORMALIZE.run(self._with_glass(), settings=settings))
 
     def facts(self, recipe: Recipe) -> SlideFacts:
-        return SlideFacts(self.sample, self.mpp, self.stains(recipe), recipe[THRESHOLD], recipe[CLEAN], recipe[SPLIT])
+        return facts_of(self.sample, self.mpp, self.stains(recipe), self.recolor(recipe), recipe)
 
     def segmenter(self, recipe: Recipe) -> Segmenter:
         return self.remembered(
@@ -114,7 +116,7 @@ class Analyzer:
         if mask is None:
             labels = segmenter(rgb)
         else:
-            labels = SPLIT.run(mask.part(outer), self.mpp, nuclear_stain(rgb, stains, self.mpp), settings=recipe[SPLIT])
+            labels = split(mask.part(outer), self.mpp, nuclear_stain(rgb, stains, self.mpp), recipe)
         found = extract_nuclei(rgb, labels, mpp=self.mpp, stains=stains, at=outer, centered_in=box)
         found["id"][:] = 0
         return found.take(~oversized(found))
@@ -138,6 +140,19 @@ class Analyzer:
         )
 
 
+def facts_of(sample: Rgb, mpp: float, stains: Stains, recolor: Recolor, recipe: Recipe) -> SlideFacts:
+    """Nuclei are found in normalized colors, but always measured in the slide's own."""
+    if recolor is not unchanged:
+        stains = STAINS.run(sample := recolor(sample), settings=recipe[STAINS])
+    return SlideFacts(sample, mpp, stains, recolor, recipe)
+
+
+def segmenter_for(rgb: Rgb, mpp: float, recipe: Recipe) -> Segmenter:
+    """Fitted to one image in memory."""
+    stains, recolor = STAINS.run(rgb, settings=recipe[STAINS]), NORMALIZE.run(rgb, settings=recipe[NORMALIZE])
+    return NUCLEI.run(facts_of(rgb, mpp, stains, recolor, recipe), settings=recipe[NUCLEI])
+
+
 def nuclei_settings(recipe: Recipe) -> Hashable:
     """All that the outlines and measurements of nuclei depend on."""
-    return tuple(recipe[step] for step in (STAINS, NUCLEI, THRESHOLD, CLEAN, SPLIT))
+    return tuple(recipe[step] for step in NUCLEI_STEPS)

@@ -14,6 +14,7 @@ from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.core.files import replacing
 from napari_lymphcad.core.units import checked_mpp
+from napari_lymphcad.learn.fitted import Methods
 from napari_lymphcad.learn.kernel import in_turns
 from napari_lymphcad.measure.nuclei import Nuclei
 
@@ -50,7 +51,7 @@ def lymphocyte_of(case: Case) -> Lymphocyte:
     )
 
 
-def train_on(cases: Sequence[Case]) -> CellClassifier:
+def train_on(cases: Sequence[Case], methods: Methods | None = None) -> CellClassifier:
     """Classes of one name, in any letter case, are one class."""
     spelling: dict[str, str] = {}
     colors: dict[str, str] = {}
@@ -59,7 +60,7 @@ def train_on(cases: Sequence[Case]) -> CellClassifier:
     slides = [
         Examples(cells, [spelling[name.casefold()] for name in names]) for cells, names in map(examples_of, cases)
     ]
-    return CellClassifier.trained(slides, colors)
+    return CellClassifier.trained(slides, colors, methods)
 
 
 def save_model(content: bytes, path: Path, *, overwrite: bool) -> None:

@@ -17,7 +17,8 @@ from napari_lymphcad.core.polygons import box_of
 from napari_lymphcad.core.units import checked_mpp
 from napari_lymphcad.measure.nuclei import Nuclei
 from napari_lymphcad.nuclei import assist
-from napari_lymphcad.preprocess.clean import disk, nuclear_stain
+from napari_lymphcad.preprocess.clean import nuclear_stain
+from napari_lymphcad.preprocess.picture import disk
 from napari_lymphcad.slide.slide import Slide
 from napari_lymphcad.workflows.redraw import redraw
 from napari_lymphcad.workflows.runs import Yardstick

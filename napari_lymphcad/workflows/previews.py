@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,8 +17,11 @@ from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.measure.nuclei import Nuclei
 from napari_lymphcad.measure.records import CALL_SCORE
-from napari_lymphcad.nuclei.segmenters import NetworkSegmenter, Segmenter, WatershedSegmenter
+from napari_lymphcad.nuclei.classic import MASK_STEPS, WatershedSegmenter
+from napari_lymphcad.nuclei.segmenters import NetworkSegmenter, Segmenter
 from napari_lymphcad.stains.density import Stains, separate
+from napari_lymphcad.stains.estimate import STAINS
+from napari_lymphcad.stains.normalize import NORMALIZE
 from napari_lymphcad.workflows.analyzer import Analyzer, nuclei_settings
 from napari_lymphcad.workflows.recipe import Recipe
 from napari_lymphcad.workflows.runs import Yardstick
@@ -63,22 +67,28 @@ class Previews:
         stains = self.analyzer.stains(recipe)
         return self.view, separate(self._pixels(self.view, max(self.downsample, 1)), stains), stains
 
+    def normalized(self, recipe: Recipe) -> tuple[Box, Rgb, Rgb]:
+        """Before and after."""
+        rgb = self._pixels(self.view, max(self.downsample, 1))
+        return self.view, rgb, self.analyzer.recolor(recipe)(rgb)
+
     def mask(self, recipe: Recipe) -> tuple[Box, Mask, Floats, float]:
         """Also the stain that was thresholded, and the level."""
         segmenter = self.analyzer.segmenter(recipe.by_watershed())
         assert isinstance(segmenter, WatershedSegmenter)
         box, outer, rgb = self._with_context(segmenter)
         stain, mask = segmenter.foreground(rgb)
-        return box, mask[box.within(outer)], stain[box.within(outer)], segmenter.cutoff.level
+        return box, mask[box.within(outer)], stain[box.within(outer)], segmenter.threshold.level
 
     def nuclei(self, recipe: Recipe) -> tuple[Box, Labels]:
         segmenter = self.analyzer.segmenter(recipe)
         box, outer, rgb = self._with_context(segmenter)
         if isinstance(segmenter, NetworkSegmenter):
-            maps = self.analyzer.remembered("maps", outer, lambda: segmenter.maps(rgb))
+            depends_on: Hashable = outer, segmenter.settings.model, recipe[NORMALIZE]
+            maps = self.analyzer.remembered("maps", depends_on, lambda: segmenter.maps(rgb))
             labels = segmenter.labels(maps, outer.height, outer.width)
         elif isinstance(segmenter, WatershedSegmenter):
-            depends_on = (outer, segmenter.cutoff, segmenter.facts.stains, segmenter.facts.clean)
+            depends_on = (outer, recipe[STAINS], recipe[NORMALIZE], *(recipe[step] for step in MASK_STEPS))
             labels = segmenter.split(*self.analyzer.remembered("mask", depends_on, lambda: segmenter.foreground(rgb)))
         else:
             labels = segmenter(rgb)

@@ -67,20 +67,21 @@ def grow_follicle(case: Case, slide: Slide, x: float, y: float) -> Change | None
     return replace(case, "Grew a follicle", {}, [Region(0, RegionKind.FOLLICLE, outline)])
 
 
-def scribble(case: Case, path: Doubles, *, is_follicle: bool) -> Change | None:
-    """Teach the next search for follicles that the tissue along a line is, or is not, a follicle center."""
+def scribble(case: Case, path: Doubles, *, is_wanted: bool, kind: str = SCRIBBLE) -> Change | None:
+    """Mark the tissue along a line as a follicle center, or as a nucleus, or as not that."""
     points = path[case.box.holds(*path.T)]
     if not len(points):
         raise InputError("That is outside the slide. Scribble on the tissue.")
-    with case.edit(f"Scribbled on {'a follicle' if is_follicle else 'what is no follicle'}") as edit:
-        edit.set_value(SCRIBBLE, edit.new_id(), Scribble(points.round(1).tolist(), is_follicle))
+    what = "follicle" if kind == SCRIBBLE else "nucleus"
+    with case.edit(f"Scribbled on {'a' if is_wanted else 'what is no'} {what}") as edit:
+        edit.set_value(kind, edit.new_id(), Scribble(points.round(1).tolist(), is_wanted))
     return edit.change
 
 
-def clear_scribbles(case: Case) -> Change | None:
+def clear_scribbles(case: Case, kind: str = SCRIBBLE) -> Change | None:
     with case.edit("Cleared the scribbles") as edit:
-        for key in case.values(SCRIBBLE):
-            edit.set_value(SCRIBBLE, key, None)
+        for key in case.values(kind):
+            edit.set_value(kind, key, None)
     return edit.change
 
 

@@ -23,9 +23,10 @@ from napari_lymphcad.core.units import COARSEST_MPP_FOR_NUCLEI
 from napari_lymphcad.follicles import network
 from napari_lymphcad.measure.nuclei import Nuclei
 from napari_lymphcad.nuclei import segmenters
+from napari_lymphcad.nuclei.segmenters import NUCLEI
 from napari_lymphcad.stains.density import Stains
 from napari_lymphcad.workflows.analyzer import GivenMask
-from napari_lymphcad.workflows.recipe import Recipe
+from napari_lymphcad.workflows.recipe import ANALYSIS_STEPS, Recipe
 
 PIXEL_SIZE_QUESTION = "Is the pixel size right?"
 TASKS = ("nuclei", "follicles", "centroblasts")
@@ -53,7 +54,7 @@ class Request:
         """As the case keeps it. Two runs with equal values here give equal results."""
         values = {
             "tasks": sorted(self.tasks),
-            "settings": self.recipe.values(),
+            "settings": self.recipe.values(ANALYSIS_STEPS),
             "region": None if self.region is None else shapely.to_wkt(self.region, -1),
             "mask": self.mask and _digest(np.packbits(self.mask.pixels).tobytes()),
             "mpp": mpp,
@@ -120,7 +121,8 @@ def last_recipe(case: Case) -> Recipe:
 
 def usual_recipe(case: Case) -> Recipe:
     """The defaults, with any model that the case has learned. Analyzing again must not quietly drop those."""
-    return Recipe({step: values for step, values in last_recipe(case).values().items() if values.get("model")})
+    last = last_recipe(case).values([NUCLEI, CENTROBLASTS])
+    return Recipe({step: values for step, values in last.items() if values.get("model")})
 
 
 def caveats(case: Case) -> list[str]:

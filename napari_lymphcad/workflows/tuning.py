@@ -1,26 +1,29 @@
 """Fine-tune the nuclei network on fully corrected regions, and judge it on a part that it has not seen."""
 
 import dataclasses
-from collections.abc import Generator
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import shapely
 
 from napari_lymphcad.case.case import Case
 from napari_lymphcad.case.objects import RegionKind
+from napari_lymphcad.core import models
 from napari_lymphcad.core.arrays import Labels, Mask, Rgb
+from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.core.polygons import box_of, rasterize
-from napari_lymphcad.core.progress import Progress
+from napari_lymphcad.core.progress import Progress, Work
 from napari_lymphcad.core.units import checked_mpp
 from napari_lymphcad.evaluate.instances import InstanceScores, score_instances
-from napari_lymphcad.learn import models
 from napari_lymphcad.nuclei.crops import Source
 from napari_lymphcad.nuclei.segmenters import TUNED_KIND, NetworkSegmenter, NetworkSettings, predictor, weights_of
 from napari_lymphcad.slide.slide import Slide
 
 FEWEST_NUCLEI = 60
+_CONTEXT_PX = 24
 _HELD_BACK, _LARGEST_MM2, _CONTEXT_UM = 0.3, 1.0, 12.0
 
 
@@ -37,6 +40,16 @@ class Corrected:
         columns = np.flatnonzero(self.known.any(0))
         left = np.arange(self.known.shape[1]) < np.quantile(columns, 1 - _HELD_BACK)
         return self.within(self.known & left), self.within(self.known & ~left)
+
+    def cropped(self, most_px: int) -> "Corrected":
+        """To what is known, or to as much of its middle as fits."""
+        box, whole = Box(*cv2.boundingRect(self.known.view(np.uint8))), Box.of(self.known)
+        spare = (1 - min(most_px / max(box.area, 1), 1) ** 0.5) / 2 * np.array(box[2:])
+        box = Box.around(*(box[:2] + spare), *(box.bounds[2:] - spare))
+        inside, where = np.zeros_like(self.known), box.padded(_CONTEXT_PX).clipped(whole).within(whole)
+        inside[box.within(whole)] = True
+        kept = self.within(self.known & inside)
+        return Corrected(kept.rgb[where].copy(), kept.labels[where].copy(), kept.known[where].copy())
 
     def within(self, known: Mask) -> "Corrected":
         labels = mostly_within(self.labels, known)
@@ -78,15 +91,19 @@ def corrected_parts(case: Case, slide: Slide) -> list[Corrected]:
     return parts
 
 
-def tune(parts: list[Corrected], mpp: float, steps: int | None = None) -> Generator[Progress, None, Tuned]:
-    """It always starts from the built-in network, so that nothing held back was ever learned."""
-    from napari_lymphcad.nuclei import finetune  # torch takes a second to import
-
+def require_enough(parts: Sequence[Corrected]) -> None:
     if (count := sum(_count(part.labels) for part in parts)) < FEWEST_NUCLEI:
         raise InputError(
             f"The regions marked as fully corrected hold {count} nuclei, and {FEWEST_NUCLEI} are needed. "
             "Correct every nucleus in a view, then mark it."
         )
+
+
+def tune(parts: list[Corrected], mpp: float, steps: int | None = None) -> Work[Tuned]:
+    """It always starts from the built-in network, so that nothing held back was ever learned."""
+    from napari_lymphcad.nuclei import finetune  # torch takes a second to import
+
+    require_enough(parts)
     yield Progress("Preparing")
     learned, held = zip(*(part.parted() for part in parts), strict=True)
     sources = [Source.of(part.rgb, part.labels, mpp, known=part.known) for part in learned]
@@ -96,8 +113,8 @@ def tune(parts: list[Corrected], mpp: float, steps: int | None = None) -> Genera
         [mostly_within(NetworkSegmenter(predictor(model), mpp, settings)(part.rgb), part.known) for part in held]
         for model in (None, content)
     ]
-    truth, largest = _in_a_row([part.labels for part in held]), int(np.argmax([part.known.sum() for part in held]))
-    before, after = (score_instances(truth, _in_a_row(labels)) for labels in found)
+    truth, largest = in_a_row([part.labels for part in held]), int(np.argmax([part.known.sum() for part in held]))
+    before, after = (score_instances(truth, in_a_row(labels)) for labels in found)
     settings = dataclasses.replace(settings, model=models.hold(content))
     return Tuned(settings, before, after, _count(truth), held[largest], (found[0][largest], found[1][largest]))
 
@@ -106,8 +123,12 @@ def _count(labels: Labels) -> int:
     return int(np.count_nonzero(np.bincount(labels.ravel())[1:]))
 
 
-def _in_a_row(images: list[Labels]) -> Labels:
-    """Several label images as one, to score them together."""
+def in_a_row(images: list[Labels]) -> Labels:
+    """Several label images one below the other, to score them together."""
     offsets = np.cumsum([0, *(image.max() for image in images)])
-    parts = [np.where(image > 0, image + offset, 0).ravel() for image, offset in zip(images, offsets, strict=False)]
+    width = max(image.shape[1] for image in images)
+    parts = [
+        np.pad(np.where(image > 0, image + offset, 0), ((0, 1), (0, width - image.shape[1])))
+        for image, offset in zip(images, offsets, strict=False)
+    ]
     return np.concatenate(parts).astype(np.int32)

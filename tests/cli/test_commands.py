@@ -4,21 +4,7 @@ import sys
 import pytest
 from PIL import Image
 
-from napari_lymphcad.cli.main import main
 from tests.helpers import HEIGHT, SITES, WIDTH, disc_image
-
-
-@pytest.fixture
-def lymphcad(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["lymphcad", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_info(lymphcad, discs):

@@ -87,7 +87,7 @@ def test_scribbles_teach_the_whole_slide_and_outlast_analyses(crowded, tmp_path)
         before = [any(r.outline.contains(follicle.centroid) for r in case.regions()) for follicle in follicles]
         assert before[:3] == [True] * 3
         for follicle, wanted in ((follicles[0], False), (follicles[5], True)):
-            region_editor.scribble(case, np.array(follicle.centroid.buffer(70).exterior.coords), is_follicle=wanted)
+            region_editor.scribble(case, np.array(follicle.centroid.buffer(70).exterior.coords), is_wanted=wanted)
         assert "scribbles" in caveats(case)[0]
     with lc.analyze(path) as case:
         found = [any(r.outline.contains(follicle.centroid) for r in case.regions()) for follicle in follicles]

@@ -23,6 +23,11 @@ WIDGETS = [
     "Follicle segmentation",
     "Centroblast classification",
     "Measurements",
+    "Stain normalization",
+    "Channel and filters",
+    "Evaluate",
+    "Compare",
+    "Features",
 ]
 
 
@@ -65,7 +70,7 @@ def test_open_analyze_correct_close_reopen_and_export(new_viewer, qtbot, tmp_pat
 def test_every_widget_fits_a_laptop_and_explains_each_control(reviewer):
     for name in WIDGETS:
         widget = reviewer.workspace.show_dock(name)
-        for tab in range(5 if name == "LymphCAD" else 1):
+        for tab in range(6 if name == "LymphCAD" else 1):
             if name == "LymphCAD":
                 reviewer.tab(tab)
             if name == "Color deconvolution":

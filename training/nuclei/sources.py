@@ -8,7 +8,8 @@ import tifffile
 
 from napari_lymphcad.api.images import segment_nuclei
 from napari_lymphcad.nuclei.crops import Source
-from napari_lymphcad.preprocess.clean import disk, red_cells
+from napari_lymphcad.preprocess.clean import red_cells
+from napari_lymphcad.preprocess.picture import disk
 from napari_lymphcad.synthetic.tissue import Preparation, Specimen, SyntheticTissue
 from training.datasets import data_folder, nuclei_set, read_rgb
 

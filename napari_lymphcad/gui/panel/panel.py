@@ -1,4 +1,4 @@
-"""The panel itself: the slide and its counts above five tabs."""
+"""The panel itself: the slide and its counts above its tabs."""
 
 from napari import Viewer
 from qtpy.QtWidgets import QTabWidget, QWidget
@@ -9,6 +9,7 @@ from napari_lymphcad.gui.dock import Dock, Status
 from napari_lymphcad.gui.panel.analyze_tab import AnalyzeTab
 from napari_lymphcad.gui.panel.export_tab import ExportTab
 from napari_lymphcad.gui.panel.grade_tab import GradeTab
+from napari_lymphcad.gui.panel.more_tab import MoreTab
 from napari_lymphcad.gui.panel.open_tab import OpenTab
 from napari_lymphcad.gui.panel.review_tab import ReviewTab
 from napari_lymphcad.gui.panel.view_bar import ViewBar
@@ -25,7 +26,8 @@ class Panel(Dock):
             GradeTab(workspace),
             ExportTab(workspace),
         )
-        self.tabs = QTabWidget()
+        self.more_tab, self.tabs = MoreTab(workspace), QTabWidget()
+        self.tabs.setStyleSheet("QTabBar::tab { padding: 3px 3px; margin: 0 }")
         self.tabs.tabBar().setExpanding(True)
         self.tabs.setUsesScrollButtons(False)
         pages: list[tuple[str, QWidget, str]] = [
@@ -34,6 +36,7 @@ class Panel(Dock):
             ("Review", self.review_tab, "Correct the results. Every correction is saved at once."),
             ("Grade", self.grade_tab, "Count centroblasts in ten fields, review them, and sign off."),
             ("Export", self.export_tab, "Write outlines, measurements or a report."),
+            ("More", self.more_tab, "Other counts, tissue classes, and the workbench."),
         ]
         for index, (title, page, tip) in enumerate(pages):
             page.layout().setContentsMargins(4, 6, 4, 2)
@@ -58,7 +61,7 @@ class Panel(Dock):
         document = self.session.document
         ready, blind = bool(document and document.analyzer), bool(document and document.case.read == SECOND_READ)
         for index in range(1, self.tabs.count()):
-            self.tabs.setTabEnabled(index, ready and not (blind and index in (1, 4)))
+            self.tabs.setTabEnabled(index, (ready or index == 5) and not (blind and index in (1, 4, 5)))
         grading = blind or bool(document and document.case.bookmark)
         self.tabs.setCurrentIndex(
             0 if not (document and ready) else 3 if grading else 2 if document.counts.nuclei else 1

@@ -4,13 +4,13 @@ from functools import partial
 
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QIcon, QPixmap
-from qtpy.QtWidgets import QGridLayout, QPushButton, QWidget
+from qtpy.QtWidgets import QPushButton, QWidget
 
 from napari_lymphcad.case.census import follicle_row
 from napari_lymphcad.case.objects import CENTROBLAST, RegionKind
 from napari_lymphcad.gui import commands, dialogs
 from napari_lymphcad.gui.commands import Command
-from napari_lymphcad.gui.controls import button, choice, column, row, text, tipped
+from napari_lymphcad.gui.controls import button, choice, column, grid, row, text, tipped
 from napari_lymphcad.gui.panel.overview_map import OverviewMap
 from napari_lymphcad.gui.tools import NUCLEUS_TOOLS, REGION_TOOLS, Tool
 from napari_lymphcad.gui.workspace import Workspace
@@ -48,13 +48,15 @@ class ReviewTab(QWidget):
         self.setLayout(
             column(
                 text("Nuclei", bold=True),
-                _grid([self.tools[tool.title] for tool in NUCLEUS_TOOLS]),
+                grid([self.tools[tool.title] for tool in NUCLEUS_TOOLS], _COLUMNS),
                 row(self.classes, self.new_class, self.edit_class),
                 text("Follicles and regions", bold=True),
-                _grid([*(self.tools[tool.title] for tool in REGION_TOOLS), self.commands[commands.RERUN.title]]),
+                grid(
+                    [*(self.tools[tool.title] for tool in REGION_TOOLS), self.commands[commands.RERUN.title]], _COLUMNS
+                ),
                 row(column(self.overview, self.commands[commands.REVIEWED.title]), self.details),
                 None,
-                _grid(general),
+                grid(general, _COLUMNS),
             )
         )
         self._listed: object = None
@@ -127,11 +129,3 @@ class ReviewTab(QWidget):
                 "Green outlines are follicle centers. A yellow glow shows where centroblasts are dense.\n\n"
                 "Zoom to 20× to see single nuclei."
             )
-
-
-def _grid(buttons: list[QPushButton]) -> QGridLayout:
-    grid = QGridLayout()
-    grid.setSpacing(3)
-    for index, item in enumerate(buttons):
-        grid.addWidget(item, *divmod(index, _COLUMNS))
-    return grid

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 import shapely
 from napari import Viewer
-from napari.layers import Labels, Layer
+from napari.layers import Image, Labels, Layer
 from qtpy.QtCore import QTimer
 from qtpy.QtGui import QHideEvent, QShowEvent
 from qtpy.QtWidgets import QCheckBox, QComboBox, QDockWidget, QLayout, QWidget
@@ -46,7 +46,7 @@ class StepWidget(Dock):
         session, self.viewer = self.session, self.workspace.viewer
         self.image = choice("The slide, or any color image in the viewer.")
         self.image.activated.connect(self._choose_image)
-        self.forms = {step.name: StepForm(session, step) for step in self.steps}
+        self.forms = {step.name: StepForm(session, step, brief=at > 0) for at, step in enumerate(self.steps)}
         self.previewing = tipped(QCheckBox("Preview"), "Show the effect on what is in view, without saving anything.")
         self.previewing.setChecked(True)
         self.note = text()
@@ -121,6 +121,15 @@ class StepWidget(Dock):
             self.preview_layer.data = labels
             frame.place(self.preview_layer, box, downsample)
 
+    def show_image(self, frame: Frame, image: np.ndarray, box: Box, **look: Any) -> Layer:
+        downsample = np.divide((box.height, box.width), image.shape[:2])
+        if self.preview_layer is None:
+            self.add_preview(Image(image, rgb=image.ndim == 3, **look, **frame.placement(box, downsample)))
+        assert self.preview_layer is not None
+        self.preview_layer.data = image
+        frame.place(self.preview_layer, box, downsample)
+        return self.preview_layer
+
     def show_nuclei(self, frame: Frame, box: Box, labels: np.ndarray) -> None:
         self.show_labels(frame, labels, box, contour=1)
         count = np.count_nonzero(np.bincount(labels.ravel())[1:])
@@ -155,7 +164,13 @@ class StepWidget(Dock):
             self._listing.start()
 
     def _images(self) -> list[Layer]:
-        return [layer for layer in self.viewer.layers if is_rgb_image(layer)]
+        return [
+            layer
+            for layer in self.viewer.layers
+            if is_rgb_image(layer)
+            and layer is not self.preview_layer
+            and layer not in self.workspace.working_layers.values()
+        ]
 
     def _choose_image(self, index: int) -> None:
         adopt(self.session, self._images()[index])

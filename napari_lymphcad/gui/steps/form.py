@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 from magicgui.widgets import Widget, create_widget
-from qtpy.QtWidgets import QAbstractSpinBox, QDoubleSpinBox, QFormLayout, QLabel, QWidget
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QAbstractItemView, QAbstractSpinBox, QDoubleSpinBox, QFormLayout, QLabel, QWidget
 
 from napari_lymphcad.core.methods import Control, Method, Step
 from napari_lymphcad.gui.controls import caption, choice, column, row, text, tipped
@@ -14,29 +15,41 @@ from napari_lymphcad.gui.session import Session
 class StepForm(QWidget):
     """Shows the session's settings for a step, and writes changes back to it."""
 
-    def __init__(self, session: Session, step: Step[Any]) -> None:
+    def __init__(self, session: Session, step: Step[Any], *, brief: bool = False) -> None:
+        """A `brief` form is headed by its step's name, and says when to use a method only in a tooltip."""
         super().__init__()
         self._session, self._step, self._methods = session, step, list(step.methods.values())
         self.method = choice("How this step is done.", [method.title for method in self._methods])
         self._summary = text()
-        self.pages = {method.name: Page(method) for method in self._methods}
-        chooser = [row(caption("Method"), self.method)] if len(self._methods) > 1 else []
-        self.setLayout(column(*chooser, self._summary, *self.pages.values()))
-        self._summary.setVisible(step.name != "clean")
+        self.pages: dict[str, Page] = {}
+        """Each is made when its method is first chosen."""
+        chooser = (
+            [row(caption(step.name.capitalize() if brief else "Method"), self.method)] if len(self._methods) > 1 else []
+        )
+        self.setLayout(column(*chooser, self._summary))
+        self._summary.setVisible(not brief)
         self._reading = False
         self._read()
         self.method.currentIndexChanged.connect(self._write)
-        for page in self.pages.values():
+        for at, method in enumerate(self._methods):
+            self.method.setItemData(at, f"<p>{method.summary}</p>", Qt.ItemDataRole.ToolTipRole)
+        session.recipe_changed.connect(self._read)
+
+    def _page(self, method: Method) -> "Page":
+        if method.name not in self.pages:
+            self.pages[method.name] = page = Page(method)
+            self.layout().addWidget(page)
             for widget in page.controls.values():
                 widget.changed.connect(self._write)
-        session.recipe_changed.connect(self._read)
+        return self.pages[method.name]
 
     def _write(self, *_: object) -> None:
         if not self._reading:
             method = self._methods[self.method.currentIndex()]
-            controls = self.pages[method.name].controls
+            controls = self._page(method).controls
             values = {"method": method.name, **{name: _value(widget) for name, widget in controls.items()}}
-            self._session.set_recipe(self._session.recipe.replaced(self._step, self._step.settings(values)))
+            with self._session.guarded():
+                self._session.set_recipe(self._session.recipe.replaced(self._step, self._step.settings(values)))
 
     def _read(self) -> None:
         settings = self._session.recipe[self._step]
@@ -44,11 +57,13 @@ class StepForm(QWidget):
         self._reading = True
         self.method.setCurrentIndex(self._methods.index(method))
         self._summary.setText(method.summary)
+        tipped(self.method, method.summary)
+        controls = self._page(method).controls
         for name, page in self.pages.items():
             page.setVisible(name == method.name and bool(page.controls))
-        for widget in self.pages[method.name].controls.values():
-            if _value(widget) != getattr(settings, widget.name):
-                getattr(widget, "line_edit", widget).value = getattr(settings, widget.name)
+        for widget in controls.values():
+            if _value(widget) != (value := getattr(settings, widget.name)):
+                getattr(widget, "line_edit", widget).value = list(value) if widget.widget_type == "Select" else value
         self._reading = False
 
 
@@ -69,7 +84,8 @@ class Page(QWidget):
 
 def _value(widget: Widget) -> Any:
     """A model may be named by its content, which is no path."""
-    return widget.line_edit.value if widget.widget_type == "FileEdit" else widget.value
+    value = getattr(widget, "line_edit", widget).value
+    return tuple(value) if isinstance(value, list) else value
 
 
 def _widget(name: str, default: Any, control: Control) -> Widget:
@@ -78,8 +94,11 @@ def _widget(name: str, default: Any, control: Control) -> Widget:
     options: dict[str, Any]
     if isinstance(default, bool):
         kind, options = "CheckBox", {}
-    elif isinstance(default, str):
-        kind, options = "FileEdit", {"filter": "*.safetensors", "nullable": True}
+    elif control.choices:
+        kind, options = "ComboBox" if isinstance(default, str) else "Select", {"choices": control.choices}
+        default = default if isinstance(default, str) else list(default)
+    elif control.files:
+        kind, options = "FileEdit", {"filter": control.files, "nullable": True}
     elif isinstance(default, tuple):
         kind, options = "TupleEdit", {"options": {**span, "step": step}}
     else:
@@ -94,4 +113,7 @@ def _widget(name: str, default: Any, control: Control) -> Widget:
             )
         if isinstance(part, QDoubleSpinBox):
             part.setDecimals(max(-math.floor(math.log10(step)), 0) + isinstance(default, tuple) * (step < 1))
+    if kind == "Select":
+        widget.native.setSelectionMode(QAbstractItemView.SelectionMode.MultiSelection)
+        widget.native.setFixedHeight(120)
     return widget

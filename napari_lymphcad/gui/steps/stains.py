@@ -48,14 +48,8 @@ class Deconvolution(StepWidget):
     def show_result(self, document: Document, result: tuple[Box, Floats, Stains]) -> None:
         box, densities, stains = result
         index = self.shown.currentIndex()
-        density, downsample = densities[..., index], np.divide((box.height, box.width), densities.shape[:2])
-        if self.preview_layer is None:
-            self.add_preview(
-                Image(density, contrast_limits=(0, _DARKEST_OD), rgb=False, **document.frame.placement(box, downsample))
-            )
-        assert self.preview_layer is not None
-        self.preview_layer.data, self.preview_layer.colormap = density, _colormap(stains, index)
-        document.frame.place(self.preview_layer, box, downsample)
+        layer = self.show_image(document.frame, densities[..., index], box, contrast_limits=(0, _DARKEST_OD))
+        layer.colormap = _colormap(stains, index)
         self._describe(stains)
 
     def _describe(self, stains: Stains) -> None:
@@ -78,7 +72,7 @@ class Deconvolution(StepWidget):
                 return
             stains = document.calibrated().stains(recipe)
             for index in (2, 1, 0):
-                data, arguments = layer_data(document.slide, partial(_density, stains, index, region))
+                data, arguments = layer_data(document.slide, partial(_density, stains, index, region), rgb=False)
                 arguments |= {
                     "name": stains.names[index],
                     "contrast_limits": (0, _DARKEST_OD),
@@ -100,7 +94,7 @@ class Deconvolution(StepWidget):
             downsample = max(np.sqrt(box.area) / 600, 1)
             rgb = document.slide.read_reduced(box, downsample)
             small = shapely.transform(region, lambda points: (points - box[:2]) / downsample)
-            pixels = rgb[rasterize([small], Box(0, 0, rgb.shape[1], rgb.shape[0])) > 0]
+            pixels = rgb[rasterize([small], Box.of(rgb)) > 0]
             stains = document.calibrated().stains(self.session.recipe)
             value = tuple(np.median(pixels, axis=0).clip(1)) if name == "white" else picked_vector(pixels, stains.white)
             stains = dataclasses.replace(stains, **{name: value})  # type: ignore[arg-type]

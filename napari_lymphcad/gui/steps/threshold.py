@@ -12,13 +12,15 @@ from qtpy.QtWidgets import QLayout, QWidget
 from napari_lymphcad.core.arrays import Doubles, Floats, Mask
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.polygons import box_of
-from napari_lymphcad.gui.controls import text, tipped
+from napari_lymphcad.gui.controls import tipped
 from napari_lymphcad.gui.layers.nuclei import OUTLINE_COLOR, label_colors
 from napari_lymphcad.gui.plots import Histogram
 from napari_lymphcad.gui.session import Document
 from napari_lymphcad.gui.steps.base import StepWidget
+from napari_lymphcad.gui.steps.scribbles import pixel_scribbles
 from napari_lymphcad.preprocess.clean import CLEAN
-from napari_lymphcad.preprocess.threshold import THRESHOLD, ManualSettings, stain_histogram
+from napari_lymphcad.preprocess.threshold import THRESHOLD
+from napari_lymphcad.preprocess.threshold.by_level import ManualSettings, stain_histogram
 from napari_lymphcad.workflows.masks import LARGEST_MASK_PX, fill_mask
 from napari_lymphcad.workflows.previews import Previews
 from napari_lymphcad.workflows.recipe import Recipe
@@ -31,9 +33,12 @@ class Thresholding(StepWidget):
     steps = [THRESHOLD, CLEAN]
 
     def extras(self) -> list[QWidget | QLayout]:
-        self.histogram = tipped(Histogram(), "Yellow is what counts as nucleus. Click to set a manual level there.")
+        self.histogram = tipped(
+            Histogram(), "The channel in view. Yellow is what counts as nucleus. Click to set a manual level there."
+        )
         self.histogram.picked.connect(self._set_level)
-        return [text("Nuclear stain in view (optical density)"), self.histogram]
+        self.scribbles = pixel_scribbles(self, THRESHOLD, "scribbles")
+        return [self.histogram, self.scribbles]
 
     def _set_level(self, corners: Doubles) -> None:
         level = round(float(corners[:, 0].mean().clip(0, 2)), 2)

@@ -20,6 +20,8 @@ from napari_lymphcad.gui.frame import Frame
 from napari_lymphcad.gui.session import Document
 from napari_lymphcad.gui.steps.base import StepWidget, list_layers
 from napari_lymphcad.gui.steps.threshold import MASK_LAYER
+from napari_lymphcad.nuclei.classic import split
+from napari_lymphcad.nuclei.outline import OUTLINE
 from napari_lymphcad.nuclei.split import SPLIT
 from napari_lymphcad.workflows.analyzer import GivenMask
 from napari_lymphcad.workflows.masks import LARGEST_MASK_PX
@@ -29,7 +31,7 @@ from napari_lymphcad.workflows.runs import Request
 
 
 class Watershed(StepWidget):
-    steps = [SPLIT]
+    steps = [SPLIT, OUTLINE]
 
     def extras(self) -> list[QWidget | QLayout]:
         self.source = choice(
@@ -67,7 +69,7 @@ class Watershed(StepWidget):
     def computation(self, previews: Previews, recipe: Recipe) -> Callable[[], Any]:
         if (layer := self._chosen()) is None:
             return lambda: (None, *previews.nuclei(recipe.by_watershed()))
-        frame, whole = self._frame_of(layer), Box(0, 0, *layer.data.shape[::-1])
+        frame, whole = self._frame_of(layer), Box.of(layer.data)
         view = frame.view.clipped(whole)
         box = Previews(previews.analyzer, previews.case, view if view.area else whole, 1).middle()
         labels = np.array(layer.data[box.within(whole)])
@@ -101,7 +103,7 @@ class Watershed(StepWidget):
         if region is not None:
             slide = self.session.require().frame
             moved = shapely.transform(region, lambda points: frame.to_slide(slide.to_canvas(points)))
-            inside = np.isin(labels, labels[rasterize([moved], Box(0, 0, *labels.shape[::-1])) > 0])
+            inside = np.isin(labels, labels[rasterize([moved], Box.of(labels)) > 0])
 
         def job() -> Job:
             yield Progress("Splitting")
@@ -120,4 +122,4 @@ class Watershed(StepWidget):
 
 
 def _split(labels: np.ndarray, frame: Frame, recipe: Recipe) -> arrays.Labels:
-    return SPLIT.run(as_labels(labels, labels.shape), frame.mpp, None, settings=recipe[SPLIT])
+    return split(as_labels(labels, labels.shape), frame.mpp or 1, None, recipe)

@@ -7,12 +7,11 @@ import numpy as np
 
 from napari_lymphcad.core.arrays import Floats, Ints, Labels, Mask
 from napari_lymphcad.core.jit import kernel
-from napari_lymphcad.core.methods import Settings, Step, setting
+from napari_lymphcad.core.methods import setting
 from napari_lymphcad.nuclei.peaks import climb
-from napari_lymphcad.preprocess.clean import blurred, fill_holes
-
-SPLIT: Step[Labels] = Step("split", "Watershed splitting")
-"""Methods take a mask or labels, the pixel size, and the nuclear stain if there is one."""
+from napari_lymphcad.nuclei.split.step import SPLIT, SizeSettings
+from napari_lymphcad.preprocess.clean import fill_holes
+from napari_lymphcad.preprocess.picture import blurred
 
 _DEEPEST_UM = 8.0
 """Distance is capped here, so that a vast clump cannot make tiles disagree."""
@@ -20,7 +19,7 @@ _LARGEST_HOLE_UM2 = 120.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class SplitSettings(Settings):
+class SplitSettings(SizeSettings):
     smoothing_um: float = setting(
         0.6, "Smoothing (µm)", "Higher ignores small bumps in an outline, and so splits less.", 0.2, 2.5
     )
@@ -30,7 +29,6 @@ class SplitSettings(Settings):
     stain_weight: float = setting(
         0.5, "Follow the stain", "How much pale lines between packed nuclei guide the cuts, besides shape.", 0, 3
     )
-    smallest_um2: float = setting(9.0, "Smallest nucleus (µm²)", "Smaller pieces are dropped.", 0, 60)
 
 
 @SPLIT.method("distance", "Distance watershed")

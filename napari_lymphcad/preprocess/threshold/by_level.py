@@ -1,4 +1,4 @@
-"""Separate stained nuclei from the rest. A method is fitted once on a sample of the slide, so tiles agree."""
+"""Levels from the histogram."""
 
 from dataclasses import dataclass
 
@@ -6,34 +6,11 @@ import cv2
 import numpy as np
 
 from napari_lymphcad.core.arrays import Floats, Mask
-from napari_lymphcad.core.methods import Settings, Step, setting
+from napari_lymphcad.core.methods import Settings, setting
+from napari_lymphcad.preprocess.picture import Picture
+from napari_lymphcad.preprocess.threshold.step import FAINTEST_OD, THRESHOLD, Foreground
 
 _BIN_OD = 0.0125
-_FAINTEST_OD = 0.05
-"""No fitted cutoff is lower, so the noise of blank glass is never foreground."""
-
-
-@dataclass(frozen=True)
-class Cutoff:
-    """A level of optical density, optionally moved toward the mean of each pixel's surroundings."""
-
-    level: float
-    window_um: float = 0.0
-    local_share: float = 0.0
-
-    def apply(self, stain: Floats, mpp: float) -> Mask:
-        if not self.local_share:
-            return stain > self.level
-        side = 2 * round(self.window_um / mpp / 2) + 1
-        surroundings = cv2.blur(stain, (side, side))
-        np.maximum(surroundings, 0.6 * self.level, out=surroundings)
-        excess = cv2.scaleAdd(surroundings, -self.local_share, stain, surroundings)
-        return np.asarray(excess > (1 - self.local_share) * self.level)
-
-
-THRESHOLD: Step[Cutoff] = Step("threshold", "Thresholding")
-"""Methods take a sample of the smoothed nuclear stain."""
-
 
 _STRICTNESS = (
     "Strictness",
@@ -44,12 +21,12 @@ _STRICTNESS = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class OtsuSettings(Settings):
+class StrictnessSettings(Settings):
     strictness: float = setting(1.0, *_STRICTNESS)
 
 
 @dataclass(frozen=True, kw_only=True)
-class AdaptiveSettings(OtsuSettings):
+class AdaptiveSettings(StrictnessSettings):
     strictness: float = setting(1.15, *_STRICTNESS)
     window_um: float = setting(24.0, "Surroundings (µm)", "The width of tissue that each spot is compared with.", 8, 40)
     local_share: float = setting(
@@ -68,27 +45,41 @@ class ManualSettings(Settings):
 
 
 @THRESHOLD.method("adaptive", "Adaptive")
-def adaptive(sample: Floats, settings: AdaptiveSettings) -> Cutoff:
+def adaptive(sample: Picture, settings: AdaptiveSettings) -> Foreground:
     """For most slides: stricter in dark, crowded areas such as mantles, and more lenient in pale ones."""
-    return Cutoff(otsu(sample, settings).level, settings.window_um, settings.local_share)
+    level, side = otsu(sample, settings).level, 2 * round(settings.window_um / sample.mpp / 2) + 1
+
+    def find(picture: Picture) -> Mask:
+        surroundings = cv2.blur(picture.stain, (side, side))
+        np.maximum(surroundings, 0.6 * level, out=surroundings)
+        excess = cv2.scaleAdd(surroundings, -settings.local_share, picture.stain, surroundings)
+        return np.asarray(excess > (1 - settings.local_share) * level)
+
+    return Foreground(find, level, settings.window_um)
 
 
 @THRESHOLD.method("otsu", "Otsu")
-def otsu(sample: Floats, settings: OtsuSettings) -> Cutoff:
+def otsu(sample: Picture, settings: StrictnessSettings) -> Foreground:
     """For evenly stained slides: one automatic level."""
-    return Cutoff(max(settings.strictness * _otsu_level(sample, 2), _FAINTEST_OD))
+    return Foreground.above(max(settings.strictness * _otsu_level(sample.stain, 2), FAINTEST_OD))
 
 
 @THRESHOLD.method("multi-otsu", "Multi-Otsu")
-def multi_otsu(sample: Floats, settings: MultiOtsuSettings) -> Cutoff:
+def multi_otsu(sample: Picture, settings: MultiOtsuSettings) -> Foreground:
     """For slides with dark cytoplasm: sorts the pixels into several shades and keeps the darkest."""
-    return Cutoff(max(_otsu_level(sample, settings.classes), _FAINTEST_OD))
+    return Foreground.above(max(_otsu_level(sample.stain, settings.classes), FAINTEST_OD))
 
 
 @THRESHOLD.method("manual", "Manual")
-def manual(sample: Floats, settings: ManualSettings) -> Cutoff:
+def manual(sample: Picture, settings: ManualSettings) -> Foreground:
     """For full control: set the level yourself, against the histogram."""
-    return Cutoff(settings.level)
+    return Foreground.above(settings.level)
+
+
+@THRESHOLD.method("mean", "Mean")
+def mean(sample: Picture, settings: StrictnessSettings) -> Foreground:
+    """For tissue that is about half nuclei: the mean of the channel."""
+    return Foreground.above(max(settings.strictness * float(sample.stain.mean()), FAINTEST_OD))
 
 
 def stain_histogram(stain: Floats, mask: Mask | None = None) -> tuple[Floats, Floats]:

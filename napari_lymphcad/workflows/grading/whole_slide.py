@@ -14,7 +14,7 @@ from napari_lymphcad.core.arrays import Doubles, Floats
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.polygons import rasterize
 from napari_lymphcad.core.units import HPF_MM2
-from napari_lymphcad.preprocess.clean import disk
+from napari_lymphcad.preprocess.picture import disk
 from napari_lymphcad.workflows.grading.fields import Plan
 from napari_lymphcad.workflows.grading.rates import CUT_OFFS
 

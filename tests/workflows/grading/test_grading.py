@@ -11,7 +11,7 @@ import napari_lymphcad as lc
 from napari_lymphcad.case.objects import CENTROBLAST, REACTIVE, UNSURE, RegionKind
 from napari_lymphcad.cli.main import app
 from napari_lymphcad.core.errors import InputError
-from napari_lymphcad.synthetic.files import write_slide
+from napari_lymphcad.slide.writing import write_slide
 from napari_lymphcad.synthetic.tissue import Specimen, SyntheticTissue
 from napari_lymphcad.workflows import region_editor
 from napari_lymphcad.workflows.grading import field_editor

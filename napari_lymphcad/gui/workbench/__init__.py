@@ -1,0 +1,1 @@
+"""Widgets that score, compare and measure."""
