@@ -8,12 +8,12 @@ import numpy as np
 
 import napari_lymphcad as lc
 from benchmarks.baseline import plain_recipe
-from benchmarks.common import NODE_MPP, node, row
+from benchmarks.common import node, row
 from napari_lymphcad.core.arrays import Labels, Rgb
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.evaluate.instances import score_instances
 from napari_lymphcad.preprocess.clean import red_cells
-from training.datasets import nuclei_set
+from training.datasets import NODE_MPP, nuclei_set
 
 METHODS: dict[str, Callable[[Rgb, float], Labels]] = {
     "network": lc.segment_nuclei,

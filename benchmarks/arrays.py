@@ -5,6 +5,8 @@ import subprocess
 import sys
 from collections.abc import Callable
 
+from training.datasets import NODE_MPP
+
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
 
 import cv2
@@ -12,7 +14,7 @@ from skimage.color import rgb2hed
 
 import napari_lymphcad as lc
 from benchmarks.baseline import plain_measurements, plain_recipe
-from benchmarks.common import NODE_MPP, node, row, seconds
+from benchmarks.common import node, row, seconds
 from napari_lymphcad.core.arrays import Rgb
 from training.datasets import nuclei_set
 

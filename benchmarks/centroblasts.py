@@ -10,13 +10,13 @@ import shapely
 
 import napari_lymphcad as lc
 from benchmarks.accuracy import MANTLES
-from benchmarks.common import NODE_MPP, row
+from benchmarks.common import row
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.polygons import box_of
 from napari_lymphcad.core.units import HPF_MM2
 from napari_lymphcad.measure.records import CALL_SCORE, CANDIDATE_SCORE
 from training import cells
-from training.datasets import data_folder
+from training.datasets import NODE_MPP, data_folder
 from training.follicles.sources import outlines
 
 PATCH_MPP, PATCH_MM2 = 0.46, 150 * (224 * 0.46e-3 - 0.014) ** 2

@@ -10,9 +10,8 @@ import tifffile
 from napari_lymphcad.core.arrays import Rgb
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.slide.writing import write_slide
-from training.datasets import data_folder
+from training.datasets import NODE_MPP, data_folder
 
-NODE_MPP = 0.3
 _LYMPHOID_PART = np.s_[2560:9216, 2560:9728]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import napari_lymphcad as lc
-from benchmarks.common import NODE_MPP, node
+from benchmarks.common import node
 from benchmarks.follicles import dice
 from napari_lymphcad.core.arrays import Labels, Rgb
 from napari_lymphcad.evaluate.instances import Overlap
@@ -18,7 +18,7 @@ from napari_lymphcad.follicles.finders import FOLLICLES
 from napari_lymphcad.measure.features import FAMILIES
 from napari_lymphcad.workflows.comparison import candidates
 from napari_lymphcad.workflows.recipe import NUCLEI_STEPS, Recipe
-from training.datasets import Annotated, nuclei_set
+from training.datasets import NODE_MPP, Annotated, nuclei_set
 from training.follicles import sources
 
 PAGE = Path(__file__).parents[1] / "docs/method-scores.md"

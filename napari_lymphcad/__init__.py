@@ -11,17 +11,22 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from napari_lymphcad.api.annotations import convert, export, import_annotations
     from napari_lymphcad.api.images import (
+        classify_cells,
         classify_centroblasts,
         deconvolve,
+        detect_mitoses,
         learn_pixels,
         measure_features,
         measure_nuclei,
         normalize_stain,
+        score_ihc,
         segment_follicles,
         segment_nuclei,
     )
-    from napari_lymphcad.api.results import grade, train, write_report
+    from napari_lymphcad.api.results import grade, other_counts, write_report
+    from napari_lymphcad.api.sections import align, register
     from napari_lymphcad.api.slides import analyze
+    from napari_lymphcad.api.tissue import find_similar, predict, train
     from napari_lymphcad.api.workbench import compare, evaluate_result, feature_table, normalize_slide, save_recipe
     from napari_lymphcad.case.locate import open_case
     from napari_lymphcad.core.errors import LymphCADError
@@ -29,9 +34,11 @@ if TYPE_CHECKING:
 
 _NAMES = {
     "api.annotations": "convert export import_annotations",
-    "api.images": "classify_centroblasts deconvolve learn_pixels measure_features measure_nuclei normalize_stain "
-    "segment_follicles segment_nuclei",
-    "api.results": "grade train write_report",
+    "api.images": "classify_cells classify_centroblasts deconvolve detect_mitoses learn_pixels measure_features "
+    "measure_nuclei normalize_stain score_ihc segment_follicles segment_nuclei",
+    "api.results": "grade other_counts write_report",
+    "api.sections": "align register",
+    "api.tissue": "find_similar predict train",
     "api.slides": "analyze",
     "api.workbench": "compare evaluate_result feature_table normalize_slide save_recipe",
     "case.locate": "open_case",
@@ -41,14 +48,18 @@ _NAMES = {
 _HOMES = {name: home for home, names in _NAMES.items() for name in names.split()}
 __all__ = [
     "LymphCADError",
+    "align",
     "analyze",
+    "classify_cells",
     "classify_centroblasts",
     "compare",
     "convert",
     "deconvolve",
+    "detect_mitoses",
     "evaluate_result",
     "export",
     "feature_table",
+    "find_similar",
     "grade",
     "import_annotations",
     "learn_pixels",
@@ -58,7 +69,11 @@ __all__ = [
     "normalize_stain",
     "open_case",
     "open_slide",
+    "other_counts",
+    "predict",
+    "register",
     "save_recipe",
+    "score_ihc",
     "segment_follicles",
     "segment_nuclei",
     "train",

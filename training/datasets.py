@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from napari_lymphcad.core.arrays import Labels, Rgb
+from napari_lymphcad.core.box import Box
 
 HELD_OUT = {
     "monuseg": {"TCGA-21-5784", "TCGA-E2-A1B5", "TCGA-G9-6363", "TCGA-B0-5710", "TCGA-DK-A2I6"},
@@ -17,6 +18,9 @@ HELD_OUT = {
     "consep": {"train_4", "train_15", "train_23"},
 }
 """Patients (for CoNSeP, which names none, images) that steer choices and are never trained on."""
+NODE, NODE_MPP = "slides/reactive-node.ome.tif", 0.3
+MINED = Box(500, 500, 5000, 12000)
+"""The left of the node, which gives the metastasis and mitosis networks negatives. The rest is kept for checking."""
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,12 @@ from torch.multiprocessing.spawn import spawn
 from napari_lymphcad.core.arrays import Floats
 from napari_lymphcad.learn.torch_unet import TorchUNet
 from training.optimizer import OrthogonalMomentum
+from training.turned import TurnedNet
 
 
 class Lesson(NamedTuple):
     name: str
-    model: TorchUNet
+    model: TorchUNet | TurnedNet
     crops: Callable[[np.random.Generator], list[tuple[Floats, Floats]]]
     """One step's (H, W, C) inputs, each with its targets."""
     loss: Callable[[Tensor, Tensor], Tensor]

@@ -11,13 +11,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from napari_lymphcad.cells import mitoses
 from napari_lymphcad.cells.centroblasts import CENTROBLASTS
+from napari_lymphcad.cells.ihc import IHC, IhcSettings, dyes_of, scores_of
 from napari_lymphcad.cells.lymphocyte import Lymphocyte
 from napari_lymphcad.core.arrays import Floats, Labels, Rgb
 from napari_lymphcad.core.files import PathLike
 from napari_lymphcad.core.models import hold
 from napari_lymphcad.core.pixels import as_labels, as_rgb, renumbered
 from napari_lymphcad.core.polygons import rasterize
+from napari_lymphcad.core.progress import finish
 from napari_lymphcad.core.units import COARSEST_MPP_FOR_NUCLEI, checked_mpp
 from napari_lymphcad.measure.extract import extract_nuclei
 from napari_lymphcad.measure.features import FEATURES, Scene
@@ -32,6 +35,7 @@ from napari_lymphcad.stains.target import target_of
 from napari_lymphcad.workflows.analyzer import Analyzer, segmenter_for
 from napari_lymphcad.workflows.recipe import Recipe
 from napari_lymphcad.workflows.recipe_files import RecipeLike, recipe_of
+from napari_lymphcad.workflows.tasks.mitotic import figures_on
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -122,6 +126,46 @@ def classify_centroblasts(rgb: ArrayLike, labels: ArrayLike, mpp: float, setting
     columns = {"label": nuclei["id"], "x": nuclei["x"], "y": nuclei["y"], "score": verdicts.score}
     named = {} if verdicts.which is None else {"class": np.array(list(verdicts.classes))[verdicts.which]}
     return pd.DataFrame({**columns, "is_centroblast": verdicts.score >= CALL_SCORE, **named})
+
+
+def classify_cells(rgb: ArrayLike, labels: ArrayLike, mpp: float) -> "pd.DataFrame":
+    """A row per nucleus: `label`, `x`, `y`, and a `class` of Lymphocyte, Tumor or Stromal."""
+    return classify_centroblasts(rgb, labels, mpp, {"centroblasts": {"method": "infiltrate"}})[
+        ["label", "x", "y", "class"]
+    ]
+
+
+def score_ihc(rgb: ArrayLike, labels: ArrayLike, mpp: float, **settings: Any) -> "pd.DataFrame":
+    """A row per nucleus: `label`, `x`, `y`, the chromogen's `density`, its `grade` from 0 to 3, and `is_positive`.
+
+    `settings` are those of the step `ihc`. `attrs` holds the index, H-score and Allred score. H&E is refused.
+    """
+    import pandas as pd
+
+    image, mpp, chosen = as_rgb(rgb), checked_mpp(mpp), IHC.settings(settings)
+    nuclei = extract_nuclei(image, as_labels(labels, image.shape), mpp=mpp, stains=(stains := _stains(image, Recipe())))
+    assert isinstance(chosen, IhcSettings)
+    grades = chosen.grades(density := IHC.run(nuclei, stains, dyes_of(nuclei, stains, chosen), settings=chosen))
+    table = pd.DataFrame(
+        {
+            "label": nuclei["id"],
+            "x": nuclei["x"],
+            "y": nuclei["y"],
+            "density": density,
+            "grade": grades,
+            "is_positive": grades > 0,
+        }
+    )
+    table.attrs = scores_of(np.bincount(grades, minlength=4))
+    return table
+
+
+def detect_mitoses(rgb: ArrayLike, mpp: float, *, candidates: bool = False) -> "pd.DataFrame":
+    """A row per call, the likeliest first: `x`, `y` and `score`. With `candidates`, also the doubtful ones."""
+    import pandas as pd
+
+    found, _ = finish(figures_on(Analyzer(Slide.from_arrays([as_rgb(rgb)]), checked_mpp(mpp))))
+    return pd.DataFrame(found[(found[:, 2] >= mitoses.CALL) | candidates], columns=["x", "y", "score"])
 
 
 def segment_follicles(rgb: ArrayLike, mpp: float, settings: RecipeLike = None) -> Labels:

@@ -1,6 +1,5 @@
 """Functions on whole slides and their cases."""
 
-import dataclasses
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,15 +7,15 @@ import shapely
 
 from napari_lymphcad.case.case import Case
 from napari_lymphcad.core.files import PathLike
-from napari_lymphcad.core.progress import OnProgress, ignore
+from napari_lymphcad.core.progress import OnProgress, finish, ignore
 from napari_lymphcad.core.units import checked_mpp
 from napari_lymphcad.exchange.selection import area_of
-from napari_lymphcad.workflows.analysis import run_analysis
 from napari_lymphcad.workflows.analyzer import Analyzer
 from napari_lymphcad.workflows.grading.entries import chosen, enter
 from napari_lymphcad.workflows.opening import open_slide_and_case
 from napari_lymphcad.workflows.recipe_files import RecipeLike, recipe_of
 from napari_lymphcad.workflows.runs import TASKS, Request, usual_recipe
+from napari_lymphcad.workflows.tasks.jobs import run_tasks, tasks_named
 
 
 def analyze(
@@ -36,18 +35,18 @@ def analyze(
     `mpp` gives or replaces the pixel size, and `case` names the case file. `settings` are values, a recipe file or a
     preset. `region` limits the work: a geometry or its WKT in level-0 pixels, or the name of a drawn one. An
     interrupted analysis resumes. `diagnosis="fl"` states that this is follicular lymphoma, which a grade needs.
+    `tasks` may also be "ihc", "lymphocytes", "mitoses" or "metastasis"; `other_counts` gives their results.
     """
     recipe, diagnosis = recipe_of(settings), diagnosis and chosen("diagnosis", diagnosis)
-    request = Request(recipe, tuple(tasks))
+    named = tasks_named(tasks)
     slide, opened = open_slide_and_case(Path(path), mpp, Path(case) if case else None, calibrated=True)
     with slide:
         try:
             if diagnosis is not None:
                 enter(opened, diagnosis=diagnosis)
             recipe = recipe if settings else usual_recipe(opened)
-            request = dataclasses.replace(request, recipe=recipe, region=area_of(opened, region))
-            for step in run_analysis(Analyzer(slide, checked_mpp(opened.mpp)), opened, request, workers=workers):
-                progress(step)
+            request = Request(recipe, region=area_of(opened, region))
+            finish(run_tasks(Analyzer(slide, checked_mpp(opened.mpp)), opened, named, request, workers), progress)
         except BaseException:
             opened.close()
             raise

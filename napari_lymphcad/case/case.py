@@ -20,6 +20,7 @@ from napari_lymphcad.case.migrations import migrate
 from napari_lymphcad.case.objects import (
     BUILT_IN_CLASSES,
     FIRST_READ,
+    FOUND_KINDS,
     SECOND_READ,
     CellClass,
     Change,
@@ -64,7 +65,7 @@ class Case:
             self.read = SECOND_READ if self.is_blind_copy else read
             self._results, self._decisions, self.imports = Results(db), Decisions(db, self.read), Imports(db, self.read)
             with db.reading():
-                db.check(["meta", "runs", "follicles", "edits", "decisions", "journal", "statements", "models"])
+                db.check(["meta", "runs", "regions", "maps", "edits", "decisions", "journal", "statements", "models"])
                 if path.stat().st_size <= _VERIFIED_WHOLE_BYTES:
                     db.check(["blocks", "tallies"])
                     self._results.verify()
@@ -164,16 +165,17 @@ class Case:
 
     def regions(self) -> list[Region]:
         with self.db.reading():
-            own, found = self._decisions.regions(RegionKind), self._results.follicles()
-            claims = self._decisions.erased_follicles() + [r.outline for r in own if r.kind == RegionKind.FOLLICLE]
-            hidden = overlapping([region.outline for region in found], claims)
-            regions = [region for region, gone in zip(found, hidden, strict=True) if not gone] + _without_rivals(own)
+            own, found, regions = self._decisions.regions(RegionKind), self._results.regions(), list[Region]()
+            for kind in FOUND_KINDS:
+                theirs = [region for region in found if region.kind == kind]
+                claims = theirs and self._decisions.erased(kind) + [r.outline for r in own if r.kind == kind]
+                hidden = overlapping([region.outline for region in theirs], claims)
+                regions += [region for region, gone in zip(theirs, hidden, strict=True) if not gone]
+            regions += _without_rivals(own)
             outlines = [region.outline for region in regions]
             covered = 2 * shapely.area(shapely.intersection(outlines, self.excluded_area())) > shapely.area(outlines)
             return [
-                dataclasses.replace(region, excluded=True)
-                if excluded and region.kind == RegionKind.FOLLICLE
-                else region
+                dataclasses.replace(region, excluded=True) if excluded and region.kind in FOUND_KINDS else region
                 for region, excluded in zip(regions, covered, strict=True)
             ]
 
@@ -335,6 +337,11 @@ class Case:
         return next((Lymphocyte(**run.fitted["lymphocyte"]) for run in reversed(self.runs()) if run.fitted), None)
 
     @property
+    def has_findings(self) -> bool:
+        """Whether deposits, mitoses or classes of tissue were searched for."""
+        return bool(self.db.value("SELECT 1 FROM maps"))
+
+    @property
     def has_trained_scores(self) -> bool:
         runs = self.runs() if self.db.value("SELECT 1 FROM models") else []
         return any(run.request["settings"]["centroblasts"]["method"] == "trained" for run in runs)
@@ -380,7 +387,7 @@ class Case:
         return self._results.nuclei(box)
 
     def machine_follicles(self) -> list[Region]:
-        return self._results.follicles()
+        return [region for region in self._results.regions() if region.kind == RegionKind.FOLLICLE]
 
     def store_nuclei(self, run: int, squares: list[Box], nuclei: Nuclei, judge: Callable[[Nuclei], None]) -> None:
         """Replace the machine's nuclei of some blocks, and `judge` the readers' nuclei there."""
@@ -397,14 +404,14 @@ class Case:
         """Replace the machine's follicles that are centered in `region`, or all of them."""
         with self.db.writing():
             self._results.require_latest(run)
-            old = self._results.follicles()
+            old = self.machine_follicles()
             doubled = overlapping([follicle.outline for follicle in old], outlines)
             drop = [
                 follicle.id
                 for follicle, twice in zip(old, doubled, strict=True)
                 if twice or region is None or region.contains(follicle.outline.centroid)
             ]
-            self._results.put_follicles(run, drop, outlines)
+            self._results.put_regions(run, drop, [Region(0, RegionKind.FOLLICLE, outline) for outline in outlines])
             self.db.set_meta("tissue_px", tissue_px)
 
 

@@ -14,18 +14,20 @@ import shapely
 from napari_lymphcad.case import imports
 from napari_lymphcad.case.blocks import BLOCK_PX, blocks_of, listed
 from napari_lymphcad.case.database import Database
-from napari_lymphcad.case.objects import FIRST_READ, CellClass, Change, Region, RegionKind
+from napari_lymphcad.case.objects import FIRST_READ, FOUND_KINDS, CellClass, Change, Region, RegionKind
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.core.polygons import box_of
 from napari_lymphcad.measure.nuclei import Nuclei
 from napari_lymphcad.measure.records import RECORD
 
-NUCLEUS, ERASED_NUCLEUS, ERASED_FOLLICLE = "nucleus", "erased nucleus", "erased follicle"
+NUCLEUS, ERASED_NUCLEUS = "nucleus", "erased nucleus"
+ERASED = {kind: f"erased {kind.lower()}" for kind in FOUND_KINDS}
 NOTE, CLASS, CALIBRATION, SCRIBBLE = "note", "class", "calibration", "scribble"
-PIXEL_SCRIBBLE = "pixel scribble"
+PIXEL_SCRIBBLE, TASK, TASK_DONE, SECTION = "pixel scribble", "task", "task done", "section"
+_DETAILS = ("name", "corrected", "left_out", "imported", "score", "verdict")
 FIELD, FIELD_DONE, ENTRY, SETTLED = "field", "field done", "entry", "settled"
-SHARED = (*RegionKind, ERASED_FOLLICLE, CALIBRATION, SCRIBBLE, FIELD)
+SHARED = (*RegionKind, *ERASED.values(), CALIBRATION, SCRIBBLE, FIELD)
 """The kinds that a second reader takes from the first. Of all others, each read has its own."""
 
 
@@ -55,8 +57,8 @@ class Decisions:
             for key, details, shape in self._live(kind)
         ]
 
-    def erased_follicles(self) -> list[shapely.Polygon]:
-        return [shapely.from_wkb(shape) for _, _, shape in self._live(ERASED_FOLLICLE)]
+    def erased(self, kind: RegionKind) -> list[shapely.Polygon]:
+        return [shapely.from_wkb(shape) for _, _, shape in self._live(ERASED[kind])]
 
     def values(self, kind: str) -> dict[int, Any]:
         return {key: json.loads(details) for key, details, _ in self._live(kind)}
@@ -168,15 +170,15 @@ class Edit:
         """Store a region as the reader's, and give its id. Erase the old one first when its outline or kind changes."""
         key = region.id or self.new_id()
         self._end(list(RegionKind), [key])
-        details = json.dumps({name: getattr(region, name) for name in ("name", "corrected", "left_out", "imported")})
+        details = json.dumps({name: getattr(region, name) for name in _DETAILS})
         self._add(region.kind, [(key, None, details, region.outline.wkb)])
         self._touch_region(region)
         return key
 
     def erase_region(self, region: Region) -> None:
         self._end(list(RegionKind), [region.id])
-        if region.kind == RegionKind.FOLLICLE:
-            self._add(ERASED_FOLLICLE, [(region.id, None, None, region.outline.wkb)])
+        if region.kind in ERASED:
+            self._add(ERASED[region.kind], [(region.id, None, None, region.outline.wkb)])
         self._touch_region(region)
 
     def set_note(self, key: int, text: str) -> None:

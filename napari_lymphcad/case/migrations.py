@@ -5,9 +5,9 @@ import numpy as np
 from napari_lymphcad.case.database import FORMAT_VERSION, Database
 from napari_lymphcad.case.results import checksum_of
 from napari_lymphcad.core.errors import CaseError
-from napari_lymphcad.measure.records import CYTOPLASM_FIELDS, INSIDE_FIELDS, RECORD
+from napari_lymphcad.measure.records import CYTOPLASM_FIELDS, INSIDE_FIELDS, RECORD, RESIDUAL_FIELDS
 
-_UNMEASURED = (*CYTOPLASM_FIELDS, *INSIDE_FIELDS)
+_UNMEASURED = (*CYTOPLASM_FIELDS, *INSIDE_FIELDS, *RESIDUAL_FIELDS)
 _RECORD_1 = np.dtype(
     [(name, RECORD[name]) for name in RECORD.names or () if name not in (*_UNMEASURED, "suggested_class", "imported")]
 )
@@ -34,6 +34,10 @@ def _upgrade(db: Database) -> None:
 def _from_format_1(db: Database) -> None:
     for table in ("edits", "decisions"):
         db.write(f"ALTER TABLE {table} ADD COLUMN read INTEGER NOT NULL DEFAULT 1")
+    db.write("ALTER TABLE follicles RENAME TO regions")
+    for column in ("kind TEXT NOT NULL DEFAULT 'Follicle'", "name TEXT NOT NULL DEFAULT ''", "score REAL"):
+        db.write(f"ALTER TABLE regions ADD COLUMN {column}")
+    db.write("CREATE TABLE maps (kind TEXT PRIMARY KEY, facts TEXT NOT NULL, content BLOB NOT NULL)")
     db.write("CREATE TABLE models (reference TEXT PRIMARY KEY, content BLOB NOT NULL)")
     db.write(
         """CREATE TABLE statements (

@@ -58,6 +58,17 @@ class RegionKind(StrEnum):
     """Every nucleus in it is outlined rightly, so the network may learn from it."""
     COMPONENT = "Component"
     """A part of the tumor that is graded on its own."""
+    TISSUE = "Tissue"
+    """An area that a tissue classifier gave the class in its name."""
+    METASTASIS = "Metastasis"
+    NODE = "Node"
+    """One of several lymph nodes on a slide."""
+    MITOSIS = "Mitosis"
+
+
+FOUND_KINDS = (RegionKind.FOLLICLE, RegionKind.TISSUE, RegionKind.METASTASIS, RegionKind.MITOSIS)
+"""Those that the machine finds."""
+CONFIRMED, REJECTED = "confirmed", "rejected"
 
 
 REGION_COLORS = {
@@ -67,6 +78,10 @@ REGION_COLORS = {
     RegionKind.REVIEWED: "#009e73",
     RegionKind.CORRECTED: "#0072b2",
     RegionKind.COMPONENT: "#d55e00",
+    RegionKind.TISSUE: "#e69f00",
+    RegionKind.METASTASIS: "#ff3b30",
+    RegionKind.NODE: "#56d4ff",
+    RegionKind.MITOSIS: "#ff7f2a",
 }
 
 
@@ -83,6 +98,9 @@ class Region:
     """Why a follicle is not graded: `REACTIVE` or `NOT_GRADED`."""
     imported: str = ""
     """JSON of what the file that it came from said about it; empty for one made here."""
+    score: float | None = None
+    verdict: str = ""
+    """A reader's, on a deposit or a mitosis: `CONFIRMED` or `REJECTED`."""
 
 
 REACTIVE, NOT_GRADED = "reactive", "excluded"

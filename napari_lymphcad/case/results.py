@@ -81,15 +81,20 @@ class Results:
             rows.append((block_of(square), run, *bounds, checksum_of(records, bits), records, bits))
         self._db.write_many("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
-    def follicles(self) -> list[Region]:
-        rows = self._db.rows("SELECT id, outline FROM follicles ORDER BY id")
-        outlines = shapely.from_wkb([outline for _, outline in rows])
-        return [Region(row[0], RegionKind.FOLLICLE, outline) for row, outline in zip(rows, outlines, strict=True)]
+    def regions(self) -> list[Region]:
+        rows = self._db.rows("SELECT outline, id, kind, name, score FROM regions ORDER BY id")
+        return [
+            Region(key, RegionKind(kind), outline, name, score=score)
+            for (_, key, kind, name, score), outline in zip(
+                rows, shapely.from_wkb([row[0] for row in rows]), strict=True
+            )
+        ]
 
-    def put_follicles(self, run: int, drop: Iterable[int], outlines: list[shapely.Polygon]) -> None:
-        self._db.write_many("DELETE FROM follicles WHERE id = ?", [(key,) for key in drop])
-        rows = [(key, run, outline.wkb) for key, outline in zip(self._db.new_ids(len(outlines)), outlines, strict=True)]
-        self._db.write_many("INSERT INTO follicles VALUES (?, ?, ?)", rows)
+    def put_regions(self, run: int, drop: Iterable[int], regions: list[Region]) -> None:
+        self._db.write_many("DELETE FROM regions WHERE id = ?", [(key,) for key in drop])
+        numbered = zip(self._db.new_ids(len(regions)), regions, strict=True)
+        rows = [(key, run, region.outline.wkb, str(region.kind), region.name, region.score) for key, region in numbered]
+        self._db.write_many("INSERT INTO regions VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
 def checksum_of(records: bytes, bits: bytes) -> int:

@@ -13,7 +13,11 @@ CREATE TABLE blocks (
     checksum INTEGER NOT NULL, records BLOB NOT NULL, bits BLOB NOT NULL
 );
 CREATE INDEX blocks_by_run ON blocks (run);
-CREATE TABLE follicles (id INTEGER PRIMARY KEY, run INTEGER NOT NULL, outline BLOB NOT NULL);
+CREATE TABLE regions (
+    id INTEGER PRIMARY KEY, run INTEGER NOT NULL, outline BLOB NOT NULL,
+    kind TEXT NOT NULL DEFAULT 'Follicle', name TEXT NOT NULL DEFAULT '', score REAL
+);
+CREATE TABLE maps (kind TEXT PRIMARY KEY, facts TEXT NOT NULL, content BLOB NOT NULL);
 CREATE TABLE models (reference TEXT PRIMARY KEY, content BLOB NOT NULL);
 
 -- What people decided. No row is ever deleted: undo and redo switch `live`.

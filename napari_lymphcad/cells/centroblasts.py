@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
-from napari_lymphcad.cells.classifier import Cells, Verdicts, classifier_from
+import numpy as np
+
+from napari_lymphcad.cells import infiltrate
+from napari_lymphcad.cells.classifier import FIRST_CLASSES, Cells, Verdicts, classifier_from
 from napari_lymphcad.cells.criteria import CriteriaSettings, criteria_score
 from napari_lymphcad.cells.lymphocyte import Lymphocyte
 from napari_lymphcad.core.errors import InputError
@@ -31,3 +34,17 @@ def by_training(nuclei: Nuclei, lymphocyte: Lymphocyte, settings: TrainedSetting
     if not settings.model:
         raise InputError("No classifier is chosen. Give its file as centroblasts.model, or choose it under Classifier.")
     return classifier_from(content_of(settings.model))(Cells.of(nuclei, lymphocyte))
+
+
+@CENTROBLASTS.method("infiltrate", "Lymphocyte, tumor or stromal")
+def as_infiltrate(nuclei: Nuclei, lymphocyte: Lymphocyte, settings: Settings) -> Verdicts:
+    """For carcinomas: the built-in classifier of the infiltrate, which calls no centroblasts."""
+    if not lymphocyte.mpp:
+        raise InputError("These nuclei were measured by an earlier LymphCAD. Analyze the slide again.")
+    chances, classes = (
+        infiltrate.chances(infiltrate.traits_of(nuclei, lymphocyte)),
+        dict.fromkeys(FIRST_CLASSES, "#ffffff"),
+    )
+    return Verdicts(
+        np.zeros(len(nuclei), np.float32), 2 + chances.argmax(1), classes | infiltrate.CLASSES, 1 - chances.max(1)
+    )

@@ -23,6 +23,8 @@ class Lymphocyte:
     """How many nuclei; 0 when there were too few and a usual size is assumed."""
     darkest_px: float = 0.0
     """The usual area of the darkest round nuclei, of whatever size; 0 for too few. It checks the pixel size."""
+    mpp: float = 0.0
+    """That it was measured at."""
 
     @classmethod
     def among(cls, nuclei: Nuclei, mpp: float) -> "Lymphocyte":
@@ -42,7 +44,11 @@ class Lymphocyte:
         small &= dark > 1.25 * large_dark
         if small.sum() < _FEWEST:
             return cls(
-                USUAL_LYMPHOCYTE_UM2 / mpp**2, 1.6 * large_dark or max(float(dark.max(initial=0)), 0.6), 0, darkest_px
+                USUAL_LYMPHOCYTE_UM2 / mpp**2,
+                1.6 * large_dark or max(float(dark.max(initial=0)), 0.6),
+                0,
+                darkest_px,
+                mpp,
             )
         darkest = np.sort(dark[small])[-max(_FEWEST // 2, int(small.sum()) // 20)]
         small &= dark >= min(0.8 * darkest, darkest)
@@ -51,4 +57,5 @@ class Lymphocyte:
             max(float(np.median(dark[small])), 0.05),
             int(small.sum()),
             darkest_px,
+            mpp,
         )

@@ -1,6 +1,5 @@
 """The commands on annotation files."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ from typer import Argument, Option
 
 import napari_lymphcad as lc
 from napari_lymphcad.cli.options import CaseArgument, MppOption, OutputOption, OverwriteOption, WithinOption
-from napari_lymphcad.cli.output import progress_bar
+from napari_lymphcad.cli.output import progress_bar, warn
 
 _FORMATS = "geojson, csv, wkt, parquet, points, asap, imagescope, imagej, coco, tiff, ome-tiff, png, tiles, crops"
 FileArgument = Annotated[
@@ -68,6 +67,5 @@ def convert(
 
 
 def _finish(result: object, notes: list[str]) -> None:
-    for note in notes:
-        print(note, file=sys.stderr)
+    warn(notes)
     print(result)

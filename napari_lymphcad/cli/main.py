@@ -13,7 +13,7 @@ import typer
 from typer import Argument, Option
 
 import napari_lymphcad as lc
-from napari_lymphcad.cli import annotations, workbench
+from napari_lymphcad.cli import annotations, tissue, workbench
 from napari_lymphcad.cli.options import (
     CaseArgument,
     CaseOption,
@@ -25,10 +25,11 @@ from napari_lymphcad.cli.options import (
     RecipeOption,
     SetOption,
     SlideArgument,
+    TaskOption,
     WithinOption,
     recipe_from,
 )
-from napari_lymphcad.cli.output import progress_bar, show
+from napari_lymphcad.cli.output import progress_bar, show, show_table, warn
 from napari_lymphcad.core.errors import InputError, LymphCADError
 
 app = typer.Typer(
@@ -102,6 +103,7 @@ def analyze(
     mpp: MppOption = None,
     case: CaseOption = None,
     as_json: JsonOption = False,
+    tasks: TaskOption = None,
     recipe: RecipeOption = None,
     settings: SetOption = None,
     within: WithinOption = None,
@@ -110,8 +112,10 @@ def analyze(
     seed: Annotated[int | None, Option(min=0, help="Draw the fields from this seed, not the slide's own.")] = None,
 ) -> None:
     """Find nuclei, follicles and centroblasts, and count ten fields. Corrections are kept; a stopped run resumes."""
+    from napari_lymphcad.report import counts
     from napari_lymphcad.report.summary import count_lines, summary
     from napari_lymphcad.report.wording import part_lines
+    from napari_lymphcad.workflows.runs import TASKS
 
     with progress_bar() as advance:
         analyzed = lc.analyze(
@@ -120,6 +124,7 @@ def analyze(
             case=case,
             settings=recipe_from(recipe, settings),
             region=within,
+            tasks=tasks or TASKS,
             workers=workers,
             diagnosis=diagnosis,
             progress=advance,
@@ -131,9 +136,12 @@ def analyze(
             print(json.dumps(values))
         else:
             show({**count_lines(analyzed.counts()), "Case": analyzed.path})
-            print(*part_lines(result, result["subtype"]), sep="\n")
-    for caveat in values["caveats"]:
-        print(caveat, file=sys.stderr)
+            if values["counts_centroblasts"]:
+                print(*part_lines(result, result["subtype"]), sep="\n")
+            for part in counts.parts_of(values["tasks"]).values():
+                print(*counts.sentences_of(part), sep="\n")
+                show_table(part.table)
+    warn(values["caveats"])
 
 
 app.command()(annotations.export)
@@ -147,15 +155,22 @@ def report(
     output: OutputOption,
     identifier: Annotated[str | None, Option(help="The case identifier to print. It is saved in the case.")] = None,
     diagnosis: DiagnosisOption = None,
+    nodes: Annotated[
+        list[Path] | None,
+        Option("--node", help="The case of another of the patient's nodes, for the pN stage. It is remembered."),
+    ] = None,
     version: Annotated[int | None, Option(help="A signed-off version, in place of the present state.")] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Write the result: a page to print (.html), its figures (.json), or a paragraph to paste (.txt)."""
     from napari_lymphcad.workflows.grading.entries import enter
+    from napari_lymphcad.workflows.tasks.nodes import set_other_slides
 
     with lc.open_case(case) as opened:
         if entries := _given(identifier=identifier, diagnosis=diagnosis):
             enter(opened, **entries)
+        if nodes:
+            set_other_slides(opened, nodes)
         lc.write_report(opened, output, version=version, overwrite=overwrite)
     print(output.absolute())
 
@@ -188,24 +203,10 @@ def merge(
             print(second_read_text(second_reader.last_comparison(opened) or {}))
 
 
-@app.command()
-def train(
-    cases: Annotated[
-        list[Path], Argument(help="Cases with classes that readers gave or files brought.", metavar="CASE...")
-    ],
-    output: OutputOption,
-    overwrite: OverwriteOption = False,
-) -> None:
-    """Train a cell classifier. Use it with `analyze --set centroblasts.model=FILE`."""
-    agreement = lc.train(cases, output, overwrite=overwrite)
-    print(agreement, output.absolute(), sep="\n")
-    if not agreement.is_better:
-        print(
-            "It is not shown to be better than the built-in criteria. Review more cells before using it.",
-            file=sys.stderr,
-        )
-
-
+app.command()(tissue.train)
+app.command()(tissue.predict)
+app.command()(tissue.similar)
+app.command()(tissue.align)
 for _command in (
     workbench.evaluate,
     workbench.compare,

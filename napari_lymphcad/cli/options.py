@@ -22,6 +22,13 @@ DiagnosisOption = Annotated[
 OverwriteOption = Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")]
 PageOption = Annotated[Path | None, Option("--output", "-o", help="Also write a page with pictures (.html).")]
 WithinOption = Annotated[str | None, Option(help="Only this region: its name or id, or X,Y,WIDTH,HEIGHT in pixels.")]
+TaskOption = Annotated[
+    list[str] | None,
+    Option(
+        "--task",
+        help="In place of counting centroblasts: ihc, lymphocytes, mitoses or metastasis. Repeat it for several.",
+    ),
+]
 RecipeOption = Annotated[str | None, Option("--recipe", help="A recipe file, or the name of a preset.")]
 SetOption = Annotated[
     list[str] | None, Option("--set", metavar="STEP.NAME=VALUE", help="Change a setting; see `lymphcad methods`.")

@@ -1,7 +1,7 @@
 """Results go to stdout, and progress to stderr."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -25,12 +25,11 @@ def show_table(rows: Sequence[Sequence[str]]) -> None:
 def progress_bar() -> Iterator[Callable[["Progress"], None]]:
     """A bar on a terminal; in a log, a line for every tenth of the work."""
     if not sys.stderr.isatty():
-        tenths = 0
+        reached: dict[str, int] = {}
 
         def log(step: "Progress") -> None:
-            nonlocal tenths
-            if step.total and 10 * step.done // step.total > tenths:
-                tenths = 10 * step.done // step.total
+            if step.total and (tenths := 10 * step.done // step.total) > reached.get(step.task, 0):
+                reached[step.task] = tenths
                 print(f"{step.task}: {10 * tenths}%", file=sys.stderr, flush=True)
 
         yield log
@@ -41,3 +40,8 @@ def progress_bar() -> Iterator[Callable[["Progress"], None]]:
     with progress.Progress(console=console.Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Opening", total=None)
         yield lambda step: bar.update(task, description=step.task, completed=step.done, total=step.total or None)
+
+
+def warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(note, file=sys.stderr)

@@ -1,7 +1,6 @@
 """The commands that score, compare, tune and measure."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -21,7 +20,7 @@ from napari_lymphcad.cli.options import (
     WithinOption,
     recipe_from,
 )
-from napari_lymphcad.cli.output import progress_bar, show, show_table
+from napari_lymphcad.cli.output import progress_bar, show, show_table, warn
 
 
 def evaluate(
@@ -57,8 +56,7 @@ def evaluate(
     else:
         show(score_lines(values))
         show_table(class_table(values))
-    for note in values["notes"]:
-        print(note, file=sys.stderr)
+    warn(values["notes"])
 
 
 def compare(

@@ -12,9 +12,7 @@ from napari_lymphcad.core.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
-@contextmanager
-def replacing(path: Path, *, overwrite: bool) -> Iterator[Path]:
-    """Gives a draft file or folder to write, which becomes `path` only if all goes well."""
+def check_writable(path: Path, *, overwrite: bool) -> None:
     path = path.expanduser()
     if path.is_dir():
         raise InputError(f"{path} is a folder, and none is ever replaced. Choose a new name.")
@@ -22,6 +20,13 @@ def replacing(path: Path, *, overwrite: bool) -> Iterator[Path]:
         raise InputError(f"{path} already exists. Choose another name, or replace it with --overwrite.")
     if not path.parent.is_dir():
         raise InputError(f"The folder {path.parent} does not exist. Make it, or choose another.")
+
+
+@contextmanager
+def replacing(path: Path, *, overwrite: bool) -> Iterator[Path]:
+    """Gives a draft file or folder to write, which becomes `path` only if all goes well."""
+    path = path.expanduser()
+    check_writable(path, overwrite=overwrite)
     draft = path.with_name(f".{uuid.uuid4().hex[:12]}.part{path.suffix}")
     try:
         yield draft

@@ -11,7 +11,7 @@ import shapely
 
 from napari_lymphcad.case.case import Case
 from napari_lymphcad.case.census import Census
-from napari_lymphcad.case.objects import REGION_COLORS, Region, RegionKind, classes_of
+from napari_lymphcad.case.objects import REGION_COLORS, REJECTED, Region, RegionKind, classes_of
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.core.methods import known
@@ -91,7 +91,18 @@ class Selection:
             *sorted(cells | {name.casefold() for name in others if name and name != RegionKind.REVIEWED}),
         ]
         names = [name.strip().casefold() for name in ([only] if isinstance(only, str) else only) if name.strip()]
-        self._names = {known(name if name in choices else name.removesuffix("s"), choices, "class") for name in names}
+        self._names = {
+            known(
+                name
+                if name in choices
+                else name.replace("ses", "sis")
+                if name.endswith("ses")
+                else name.removesuffix("s"),
+                choices,
+                "class",
+            )
+            for name in names
+        }
         self._area = area_of(case, within)
         box = case.box if self._area is None else box_of(self._area).clipped(case.box)
         self.parts = list(box.grid(TILE_PX)) if not names or self._names & {"nuclei", *cells} else []
@@ -115,10 +126,18 @@ class Selection:
             region.imported
             and (region.kind == RegionKind.REGION or own.class_name.casefold() == region.kind.casefold())
         ):
-            own = own._replace(class_name=str(region.kind), color=REGION_COLORS[region.kind])
+            own = own._replace(
+                class_name=region.name if region.kind == RegionKind.TISSUE else str(region.kind),
+                color=REGION_COLORS[region.kind],
+            )
         note, ignored = self._notes.get(region.id, own.note), region.excluded or region.kind == RegionKind.EXCLUDED
         return own._replace(
-            name=region.name, note=note, outline_by=by, class_by=by, excluded=ignored, left_out=region.left_out
+            name=region.name,
+            note=note,
+            outline_by=by,
+            class_by="reader" if region.verdict else by,
+            excluded=ignored or region.verdict == REJECTED,
+            left_out=region.left_out,
         )
 
     def regions(self) -> Iterator[Objects]:
@@ -144,6 +163,7 @@ class Selection:
                 title: rows[first.id][key] for key, title in _FOLLICLE_TITLES.items() if first.id in rows and not rest
             }
             own = {} if first.corrected else imported_as(first).measurements
+            counts |= {} if first.score is None else {"Score": first.score}
             items.append(
                 Item(
                     geometry,

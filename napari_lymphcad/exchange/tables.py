@@ -118,18 +118,22 @@ def write_qupath_points(batches: Iterable[Objects], path: Path, context: Context
             file.writelines(f"{x}\t{y}\t{texts}\t{color}\n" for x, y in (points - context.origin).round(2).tolist())
 
 
+def check_table_name(path: Path) -> None:
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError("A table is written as CSV or Parquet. End its name in .csv or .parquet.")
+
+
 def write_frame(frame: "pd.DataFrame", path: Path) -> None:
     """As CSV or Parquet, by the ending."""
+    check_table_name(path)
     if path.suffix.lower() == ".parquet":
         frame.to_parquet(path, index=False)
-    elif path.suffix.lower() == ".csv":
+    else:
         texts = {
             name: frame[name].map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
             for name in frame.select_dtypes(exclude="number")
         }
         frame.assign(**texts).rename(columns=as_text).to_csv(path, index=False, encoding="utf-8", float_format="%.7g")
-    else:
-        raise InputError("A table is written as CSV or Parquet. End its name in .csv or .parquet.")
 
 
 def write_audit_trail(case: Case, path: Path) -> None:

@@ -87,7 +87,7 @@ def describe(session: Session, parent: QWidget) -> None:
             form(parent, "Note", {"Note": note}, lambda: session.attempt(lambda d: d.editor.note(nuclei, note.text())))
             return
         name = tipped(QLineEdit(region.name), "Shown on the slide and in exports.")
-        kinds = [str(kind) for kind in RegionKind if kind != RegionKind.REVIEWED]
+        kinds = [str(kind) for kind in RegionKind if kind not in (RegionKind.REVIEWED, RegionKind.MITOSIS)]
         kind = choice("Nothing in an excluded area is counted.", kinds)
         kind.setCurrentText(str(region.kind))
 

@@ -1,7 +1,6 @@
 """File > Open, drag and drop, and File > Open Sample."""
 
 from collections.abc import Callable
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +16,8 @@ from napari_lymphcad.gui.launch import show_panel
 from napari_lymphcad.gui.pyramid import layer_data
 from napari_lymphcad.gui.session import Session
 from napari_lymphcad.gui.workspace import Workspace
-from napari_lymphcad.slide.formats import SUFFIXES, is_zarr
+from napari_lymphcad.slide.formats import SUFFIXES, is_slide_folder
 from napari_lymphcad.slide.slide import open_slide
-from napari_lymphcad.slide.source import is_dicom
 from napari_lymphcad.workflows.opening import open_slide_and_case
 from napari_lymphcad.workflows.sample import sample_slide
 
@@ -28,10 +26,7 @@ LayerData = tuple[Any, dict[str, Any], str]
 
 def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
     paths = [Path(one) for one in ([path] if isinstance(path, str | Path) else path)]
-    is_other_folder = paths[0].is_dir() and not (
-        is_zarr(paths[0]) or any(map(is_dicom, islice(paths[0].iterdir(), 200)))
-    )
-    return read if len(paths) == 1 and not is_other_folder else None
+    return read if len(paths) == 1 and (not paths[0].is_dir() or is_slide_folder(paths[0])) else None
 
 
 def current_session() -> Session | None:

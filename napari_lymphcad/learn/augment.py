@@ -49,3 +49,13 @@ def rescanned(rng: np.random.Generator, rgb: Rgb) -> Rgb:
         encoded = cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 95))])[1]
         rgb = cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB)
     return rgb
+
+
+def warped(rng: np.random.Generator, rgb: Rgb) -> Rgb:
+    """Flipped, turned, scaled, sheared and bent elastically. What comes into view is mirrored."""
+    turn, middle = rng.uniform(0, 2 * np.pi), (np.array(rgb.shape[1::-1]) - 1) / 2
+    rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
+    matrix = rotation @ [[rng.choice([-1, 1]), rng.normal(0, 0.06)], [0, 1]] * np.exp(rng.normal(0, 0.08))
+    bend = cv2.resize(rng.normal(0, 0.01 * len(rgb), (5, 5, 2)), rgb.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    where = (np.indices(rgb.shape[:2])[::-1].transpose(1, 2, 0) - middle) @ matrix.T + middle + bend
+    return np.asarray(cv2.remap(rgb, where.astype(np.float32), None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT))

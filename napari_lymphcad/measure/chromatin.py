@@ -25,7 +25,7 @@ def measure_chromatin(
     scratch: Floats,
     out: Doubles,
 ) -> None:
-    """Fill a row of `out` per nucleus with `STAIN_FIELDS`.
+    """Fill a row of `out` per nucleus with `STAIN_FIELDS`, and then the mean residual.
 
     `table` is `Stains.table()`. A row of `ellipses` is the center within the box, then the weights of xx, xy and yy
     that give 1 on the ellipse.
@@ -35,7 +35,7 @@ def measure_chromatin(
         cx, cy = ellipses[index, 0], ellipses[index, 1]
         wxx, wxy, wyy = ellipses[index, 2], ellipses[index, 3], ellipses[index, 4]
         label, count, central, pairs = which[index], 0, 0, 0
-        h1 = h2 = h3 = e1 = e2 = center = contrast = alike = 0.0
+        h1 = h2 = h3 = e1 = e2 = center = contrast = alike = rest = 0.0
         lowest, highest = 1e30, -1e30
         for y in range(height):
             row, dy = top + y, y - cy
@@ -46,7 +46,7 @@ def measure_chromatin(
                 red, green, blue = rgb[row, column, 0], rgb[row, column, 1], rgb[row, column, 2]
                 scratch[y, x] = table[0, red, 0] + table[1, green, 0] + table[2, blue, 0]
                 h, e = 1.0 * scratch[y, x], 1.0 * (table[0, red, 1] + table[1, green, 1] + table[2, blue, 1])
-                count += 1
+                count, rest = count + 1, rest + (table[0, red, 2] + table[1, green, 2] + table[2, blue, 2])
                 h1, h2, h3, e1, e2 = h1 + h, h2 + h * h, h3 + h * h * h, e1 + e, e2 + e * e
                 lowest, highest = lowest if lowest < h else h, highest if highest > h else h
                 if (wxx * dx + wxy * dy) * dx + wyy * dy * dy <= CENTER_SHARE:
@@ -67,3 +67,4 @@ def measure_chromatin(
         out[index, 8] = third / (deviation * deviation * deviation) if deviation > 1e-3 else 0.0
         out[index, 9] = contrast / pairs if pairs else 0.0
         out[index, 10] = HOMOGENEITY_OD**2 * alike / pairs if pairs else 1.0
+        out[index, 11] = rest / count

@@ -32,7 +32,7 @@ _PAD = 4
 def measure_cytoplasm(rgb: Rgb, table: Floats, frames: Ints, ellipses: Doubles, reach: float, out: Doubles) -> None:
     """Fill a row of `out` per nucleus with the mean of each stain at twelve points around it."""
     for index in range(len(frames)):
-        first = second = 0.0
+        first = second = rest = 0.0
         for turn in range(len(_TURNS)):
             dx, dy = _TURNS[turn, 0], _TURNS[turn, 1]
             form = (ellipses[index, 2] * dx + ellipses[index, 3] * dy) * dx + ellipses[index, 4] * dy * dy
@@ -42,6 +42,8 @@ def measure_cytoplasm(rgb: Rgb, table: Floats, frames: Ints, ellipses: Doubles, 
             red, green, blue = rgb[y, x, 0], rgb[y, x, 1], rgb[y, x, 2]
             first += table[0, red, 0] + table[1, green, 0] + table[2, blue, 0]
             second += table[0, red, 1] + table[1, green, 1] + table[2, blue, 1]
+            rest += table[0, red, 2] + table[1, green, 2] + table[2, blue, 2]
+        out[index, 2] = rest / len(_TURNS)
         out[index, 0], out[index, 1] = first / len(_TURNS), second / len(_TURNS)
 
 

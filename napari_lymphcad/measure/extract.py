@@ -8,7 +8,14 @@ from napari_lymphcad.measure import detail
 from napari_lymphcad.measure.chromatin import TEXTURE_LAG_UM, measure_chromatin
 from napari_lymphcad.measure.masks import find_bounds
 from napari_lymphcad.measure.nuclei import Nuclei
-from napari_lymphcad.measure.records import APPEARANCE_FIELDS, CYTOPLASM_FIELDS, INSIDE_FIELDS, RECORD, STAIN_FIELDS
+from napari_lymphcad.measure.records import (
+    APPEARANCE_FIELDS,
+    CYTOPLASM_FIELDS,
+    INSIDE_FIELDS,
+    RECORD,
+    RESIDUAL_FIELDS,
+    STAIN_FIELDS,
+)
 from napari_lymphcad.measure.shape import measure_hulls, measure_shapes
 from napari_lymphcad.stains.density import Stains, green_density
 
@@ -76,7 +83,7 @@ def _measure(found: Nuclei, rgb: Rgb, labels: Labels, which: np.ndarray, at: Box
     scale = 4 * np.maximum(xx * yy - xy * xy, 1e-9)
     ellipses = np.stack([cx, cy, yy / scale, -2 * xy / scale, xx / scale], 1)
     table, lag = stains.table(), max(round(TEXTURE_LAG_UM / mpp), 1)
-    stain, cytoplasm = (np.empty((len(found), len(fields))) for fields in (STAIN_FIELDS, CYTOPLASM_FIELDS))
+    stain, cytoplasm = (np.empty((len(found), len(fields) + 1)) for fields in (STAIN_FIELDS, CYTOPLASM_FIELDS))
     measure_chromatin(rgb, table, labels, which, frames, ellipses, lag, np.empty(largest, np.float32), stain)
     detail.measure_cytoplasm(rgb, table, frames, ellipses, detail.CYTOPLASM_UM / mpp, cytoplasm)
     large = np.flatnonzero(area * mpp**2 >= detail.SMALLEST_UM2)
@@ -85,5 +92,6 @@ def _measure(found: Nuclei, rgb: Rgb, labels: Labels, which: np.ndarray, at: Box
     darkness = green_density(stains.white)
     detail.measure_inside(rgb, darkness, labels, which[large], frames[large], ellipses[large], step, grids, searched)
     inside[large] = searched
-    for name, column in zip(APPEARANCE_FIELDS, [*stain.T, *cytoplasm.T, *inside.T], strict=True):
+    columns = [*stain.T[:-1], *cytoplasm.T[:-1], *inside.T, stain[:, -1], cytoplasm[:, -1]]
+    for name, column in zip((*APPEARANCE_FIELDS, *RESIDUAL_FIELDS), columns, strict=True):
         records[name] = column

@@ -21,6 +21,8 @@ STAIN_FIELDS = (
 CYTOPLASM_FIELDS = ("cytoplasm_hematoxylin", "cytoplasm_eosin")
 INSIDE_FIELDS = ("nucleoli", "nucleoli_at_membrane", "nucleolus_contrast", "chromatin_unevenness", "membrane_contrast")
 APPEARANCE_FIELDS = (*STAIN_FIELDS, *CYTOPLASM_FIELDS, *INSIDE_FIELDS)
+RESIDUAL_FIELDS = ("residual_mean", "cytoplasm_residual")
+"""With these, the stored means can be parted into any three stains."""
 
 RECORD = np.dtype(
     [
@@ -29,7 +31,7 @@ RECORD = np.dtype(
         ("y", "<f8"),
         *((name, "<i4") for name in ("left", "top", "width", "height")),
         ("start", "<i8"),  # of its mask among the bits of its batch, in bytes
-        *((name, "<f4") for name in (*SHAPE_FIELDS, *APPEARANCE_FIELDS)),
+        *((name, "<f4") for name in (*SHAPE_FIELDS, *APPEARANCE_FIELDS, *RESIDUAL_FIELDS)),
         ("score", "<f4"),  # the machine's centroblast score; NaN until it is classified
         ("chosen_class", "<i2"),  # by a reader; 0 for none
         ("suggested_class", "<i2"),  # by a trained classifier or an imported file; 0 to go by the score

@@ -80,7 +80,7 @@ def describe_region(
 ) -> str:
     """`row` is a follicle's, from the census."""
     state = "drawn or corrected" if region.corrected else "imported" if region.imported else "suggested"
-    state = "excluded" if region.excluded else region.left_out or state
+    state = "excluded" if region.excluded else region.left_out or region.verdict or state
     lines = [f"{region.name or region.kind} ({state})", f"Area {region.outline.area * mpp**2 / 1e6:.3f} mm²"]
     if row:
         lines += [f"Circularity {row['circularity']:.2f}", f"{row['nuclei']:,} nuclei"]

@@ -1,6 +1,8 @@
 """The pictures of a report, as data URIs."""
 
 import base64
+from collections.abc import Mapping
+from typing import Any
 
 import cv2
 import numpy as np
@@ -46,3 +48,21 @@ def heat_picture(box: Box, result: Result) -> tuple[str, float, float]:
     )
     rgba = np.dstack([heat_colors(heat), np.isfinite(heat) * np.uint8(255)])
     return data_uri(rgba, "png"), heat.shape[1] * side, heat.shape[0] * side
+
+
+def of_tasks(slide: Slide, mpp: float, tasks: Mapping[str, Any]) -> dict[str, list[tuple[str, str]]]:
+    """By task, pictures with captions: the confirmed figures and deposits, and the most telling tiles."""
+
+    def around(x: float, y: float, width_um: float) -> str:
+        box = Box(int(x), int(y), 0, 0).padded(round(width_um / 2 / mpp)).clipped(slide.box)
+        return data_uri(slide.for_display(slide.read_reduced(box, max(box.width / 240, 1))))
+
+    deposits = [one for one in tasks.get("metastasis", {}).get("deposits", ()) if one["verdict"] == "confirmed"]
+    return {
+        "mitoses": [(cell_picture(slide, mpp, x, y), "") for x, y in tasks.get("mitoses", {}).get("figures", ())[:60]],
+        "metastasis": [
+            (around(one["x"], one["y"], 150 + 1300 * one["longest_mm"]), f"{one['longest_mm']:.2f} mm")
+            for one in deposits[:12]
+        ],
+        "tissue": [(around(*Box(*box).center, box[2] * mpp), "") for box in tasks.get("tissue", {}).get("telling", ())],
+    }

@@ -58,6 +58,11 @@ def class_table(values: Mapping[str, Any]) -> Table:
     return [*header, *([name, *map(figure, scores.values())] for name, scores in rows.items())]
 
 
+def confusion_table(values: Mapping[str, Any]) -> Table:
+    rows = zip(values["classes"], values["confusion"], strict=True)
+    return [["Taken for", *values["classes"]], *([name, *map(figure, counts)] for name, counts in rows)]
+
+
 def trial_table(trials: Iterable[Trial], mpp: float) -> Table:
     rows = (trial.values(mpp) for trial in trials)
     return [list(TRIAL_COLUMNS.values()), *([figure(row[key]) for key in TRIAL_COLUMNS] for row in rows)]

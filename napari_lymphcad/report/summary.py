@@ -6,10 +6,11 @@ from napari_lymphcad.case.case import Case
 from napari_lymphcad.case.objects import Counts
 from napari_lymphcad.workflows.grading.result import Result
 from napari_lymphcad.workflows.runs import caveats
+from napari_lymphcad.workflows.tasks.jobs import other_results
 
 
 def summary(case: Case, result: Result) -> dict[str, Any]:
-    calibration = case.calibration
+    calibration, tasks = case.calibration, other_results(case)
     return {
         "slide": case.slide_name,
         "case": str(case.path),
@@ -19,8 +20,15 @@ def summary(case: Case, result: Result) -> dict[str, Any]:
         "centroblasts_per_hpf": result["count"] and result["count"]["per_hpf"],
         **{key: result[key] for key in ("grade", "no_grade_because", "provisional")},
         "grading": result,
+        "tasks": tasks,
+        "counts_centroblasts": counts_centroblasts(result, tasks),
         "caveats": caveats(case),
     }
+
+
+def counts_centroblasts(result: Result, tasks: dict[str, Any]) -> bool:
+    """A slide that was opened for another count gets no centroblast result, unless a reader has begun one."""
+    return bool(result["diagnosis"] or result["readers"] or not tasks.keys() - {"section", "tissue"})
 
 
 def count_lines(counts: Counts) -> dict[str, str]:

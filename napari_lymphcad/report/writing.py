@@ -11,10 +11,12 @@ from napari_lymphcad.case.case import Case
 from napari_lymphcad.case.locate import slide_of
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.exchange.exporting import output_of
-from napari_lymphcad.report import pictures, wording
+from napari_lymphcad.report import counts, pictures, wording
 from napari_lymphcad.report.pages import rendered
+from napari_lymphcad.report.summary import counts_centroblasts
 from napari_lymphcad.slide.slide import Slide
 from napari_lymphcad.workflows.grading.result import Result, result_of
+from napari_lymphcad.workflows.tasks.jobs import other_results
 
 _GALLERY_SIZE = 180
 
@@ -32,16 +34,35 @@ def write_report(
         ".html": page,
         ".htm": page,
         ".json": lambda result: json.dumps(figures(result), indent=1),
-        ".txt": wording.paragraph,
+        ".txt": _paragraph,
     }
     if path.suffix.lower() not in kinds:
         raise InputError(f"The name {path.name} does not say which report to write. End it in .html, .json or .txt.")
     with output_of(case, path, overwrite=overwrite) as draft:
-        draft.write_text(kinds[path.suffix.lower()](result_of(case, version)) + "\n", encoding="utf-8")
+        draft.write_text(
+            kinds[path.suffix.lower()](result_of(case, version) | {"tasks": {} if version else other_results(case)})
+            + "\n",
+            encoding="utf-8",
+        )
 
 
 def figures(result: Result) -> Result:
     return {key: value for key, value in result.items() if key not in ("drawing", "digest")}
+
+
+def _paragraph(result: Result) -> str:
+    others = [
+        line for part in counts.parts_of(result["tasks"]).values() for line in (*counts.sentences_of(part), part.method)
+    ]
+    if counts_centroblasts(result, result["tasks"]):
+        return " ".join([wording.paragraph(result), *others])
+    return " ".join(
+        [
+            *[f"Case {result['identifier']}."] * bool(result["identifier"]),
+            *others,
+            f"LymphCAD {result['lymphcad']}, for research use.",
+        ]
+    )
 
 
 def _page(result: Result, slide: Slide) -> str:
@@ -56,6 +77,9 @@ def _page(result: Result, slide: Slide) -> str:
         "report",
         r=result,
         w=wording,
+        graded=counts_centroblasts(result, result["tasks"]),
+        parts=counts.parts_of(result["tasks"]),
+        shown=pictures.of_tasks(slide, mpp, result["tasks"]),
         size=slide.box,
         unit=max(slide.width, slide.height) / 100,
         bar_um=bar_um,

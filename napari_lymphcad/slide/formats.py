@@ -1,6 +1,8 @@
 """Choose the reader of a slide by what the file is, whatever it is called. Each is imported only when needed."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from tifffile import COMPRESSION, TiffFile
@@ -52,3 +54,21 @@ def _is_ycbcr_jpeg_2000(path: Path) -> bool:
     """Its tiles do not say that they are YCbCr, which OpenSlide knows."""
     with TiffFile(path) as file:
         return bool(file.pages.first.compression == COMPRESSION.APERIO_JP2000_YCBC)
+
+
+def is_slide_folder(path: Path) -> bool:
+    return path.is_dir() and (is_zarr(path) or any(map(is_dicom, islice(path.iterdir(), 200))))
+
+
+def slides_in(folder: Path) -> Iterator[Path]:
+    """At any depth, by name. Hidden files, and the data folders of MRXS slides, are passed over."""
+    if is_slide_folder(folder):
+        yield folder
+        return
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith((".", "__")):
+            continue
+        if path.is_dir() and not path.is_symlink() and not (path / "Slidedat.ini").exists():
+            yield from slides_in(path)
+        elif path.is_file() and path.suffix.lower() in SUFFIXES:
+            yield path

@@ -1,1 +1,1 @@
-"""Tell tissue from glass."""
+"""Tell tissue from glass, classify it, and align sections."""

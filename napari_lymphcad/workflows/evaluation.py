@@ -42,7 +42,7 @@ class Evaluation:
             "confusion": confusion.counts.tolist(),
         }
         scores = {title: curve.score for title, curve in self.curves.items()}
-        return dict(defined({**self.figures, **(classes or {}), "curves": scores, "notes": self.notes}))
+        return dict(defined({**self.figures, **(classes or {}), **self.figures, "curves": scores, "notes": self.notes}))
 
 
 def defined(value: Any) -> Any:

@@ -36,14 +36,14 @@ from napari_lymphcad.exchange.shapes import Shapes
 from napari_lymphcad.exchange.spool import Spool, by_tile
 from napari_lymphcad.measure.extract import extract_nuclei
 from napari_lymphcad.measure.nuclei import Nuclei
-from napari_lymphcad.measure.records import APPEARANCE_FIELDS
+from napari_lymphcad.measure.records import APPEARANCE_FIELDS, RESIDUAL_FIELDS
 from napari_lymphcad.slide.slide import Slide
 from napari_lymphcad.workflows.runs import Yardstick
 
 MOST_REGIONS, MOST_MARKS, MOST_CLASSES = 20_000, 500_000, 1000
 _NUCLEUS_UM, _DETECTION_UM, _POINT_RADIUS_UM, _USUAL_MPP = 40.0, 100.0, 2.5, 0.3
 """An outline up to the first is taken for a nucleus, and up to the second if its file calls it a detection."""
-_KINDS = {kind.casefold(): kind for kind in RegionKind if kind != RegionKind.REVIEWED} | {
+_KINDS = {kind.casefold(): kind for kind in RegionKind if kind not in (RegionKind.REVIEWED, RegionKind.TISSUE)} | {
     IGNORED.casefold(): RegionKind.EXCLUDED
 }
 
@@ -159,7 +159,7 @@ class _Import:
         stains = (self._yardstick or Yardstick.of(self._case, self._mpp)).stains
         nuclei = extract_nuclei(rgb, labels, mpp=self._mpp, stains=stains, at=box)
         rows = nuclei["id"] - 1
-        for name in () if self._slide else APPEARANCE_FIELDS:
+        for name in () if self._slide else (*APPEARANCE_FIELDS, *RESIDUAL_FIELDS):
             nuclei[name][:] = np.nan
         nuclei["id"][:], nuclei["imported"][:] = 0, True
         if self._yardstick:

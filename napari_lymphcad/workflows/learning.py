@@ -63,9 +63,13 @@ def train_on(cases: Sequence[Case], methods: Methods | None = None) -> CellClass
     return CellClassifier.trained(slides, colors, methods)
 
 
-def save_model(content: bytes, path: Path, *, overwrite: bool) -> None:
+def check_model_name(path: Path) -> None:
     if path.suffix.lower() != ".safetensors":
         raise InputError(f"A model is saved as a .safetensors file, and {path.name} is not named so. Rename it.")
+
+
+def save_model(content: bytes, path: Path, *, overwrite: bool) -> None:
+    check_model_name(path)
     with replacing(path, overwrite=overwrite) as draft:
         draft.write_bytes(content)
 

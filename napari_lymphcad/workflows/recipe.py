@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from napari_lymphcad.cells.centroblasts import CENTROBLASTS
+from napari_lymphcad.cells.ihc import IHC
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.core.methods import Control, Settings, Step, known
 from napari_lymphcad.core.models import hold
@@ -18,7 +19,7 @@ from napari_lymphcad.stains.normalize import NORMALIZE
 NUCLEI_STEPS: list[Step[Any]] = [STAINS, NORMALIZE, NUCLEI, *CLASSIC_STEPS]
 ANALYSIS_STEPS: list[Step[Any]] = [*NUCLEI_STEPS, FOLLICLES, CENTROBLASTS]
 LEARNING_STEPS: list[Step[Any]] = [FEATURES, REDUCE, CLASSIFY]
-STEPS = {step.name: step for step in (*ANALYSIS_STEPS, *LEARNING_STEPS)}
+STEPS = {step.name: step for step in (*ANALYSIS_STEPS, IHC, *LEARNING_STEPS)}
 Values = Mapping[str, Mapping[str, Any]]
 
 

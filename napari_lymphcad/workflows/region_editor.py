@@ -20,8 +20,8 @@ from napari_lymphcad.workflows.follicle_search import grown_at
 
 
 def outlined(regions: Sequence[Region]) -> list[Region]:
-    """All but the marks of what has been reviewed."""
-    return [region for region in regions if region.kind != RegionKind.REVIEWED]
+    """All but mitoses, which are too many for shapes, and the marks of what has been reviewed."""
+    return [region for region in regions if region.kind not in (RegionKind.REVIEWED, RegionKind.MITOSIS)]
 
 
 def region_at(regions: Sequence[Region], x: float, y: float) -> Region | None:

@@ -120,16 +120,18 @@ def last_recipe(case: Case) -> Recipe:
 
 
 def usual_recipe(case: Case) -> Recipe:
-    """The defaults, with any model that the case has learned. Analyzing again must not quietly drop those."""
+    """The defaults, with any classifier that the case has been given. Analyzing again must not quietly drop those."""
     last = last_recipe(case).values([NUCLEI, CENTROBLASTS])
-    return Recipe({step: values for step, values in last.items() if values.get("model")})
+    return Recipe(
+        {step: values for step, values in last.items() if values.get("model") or values["method"] == "infiltrate"}
+    )
 
 
 def caveats(case: Case) -> list[str]:
     """Why the counts of a case may not be what they seem. They belong wherever the counts are shown."""
     runs, mpp, notes = case.runs(), case.mpp, []
     if not runs:
-        return ["Not analyzed yet."]
+        return ["Not analyzed yet." if not case.has_findings else "Nuclei and follicles have not been searched for."]
     if sizes := _other_sizes(runs, mpp):
         notes.append(f"Stale: the results were found at {min(sizes):g} µm per pixel, not {mpp:g}. Analyze again.")
     elif doubt := doubt_about_pixel_size(case):

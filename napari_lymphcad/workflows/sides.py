@@ -48,13 +48,14 @@ def in_labels(labels: Labels) -> Objects:
     return joined(outline_labels(whole, lambda box: labels[box.within(whole)], Context()))
 
 
+def _singular(name: str) -> str:
+    return name.strip().casefold().replace("ses", "sis").removesuffix("s")
+
+
 def narrowed(objects: Objects, only: Iterable[str], area: shapely.Geometry | None) -> Objects:
     """Objects with no class pass any filter of classes."""
-    names = {name.strip().casefold().removesuffix("s") for name in only if name.strip()}
-    wanted = (
-        not a.excluded and (not names or a.class_name.casefold().removesuffix("s") in (*names, ""))
-        for a in objects.abouts
-    )
+    names = {_singular(name) for name in only if name.strip()}
+    wanted = (not a.excluded and (not names or _singular(a.class_name) in (*names, "")) for a in objects.abouts)
     keep = objects.each(wanted, bool)
     return objects.take(keep if area is None else keep & shapely.contains_xy(area, *objects.shapes.middles.T))
 
@@ -88,12 +89,16 @@ def case_against(
     covers_all, notes = isinstance(reference, Path) and reference.suffix.lower() in _WHOLE_IMAGES, []
     objects = in_file(reference, context_of(case)) if isinstance(reference, Path) else reference
     widths = objects.shapes.bounds[:, 2:] - objects.shapes.bounds[:, :2]
-    cells = not lesions and (not len(objects) or bool(np.median(widths) * (case.mpp or 0.25) <= _CELL_UM))
+    cells = (
+        not lesions
+        and "mitos" not in ",".join(only).lower()
+        and (not len(objects) or bool(np.median(widths) * (case.mpp or 0.25) <= _CELL_UM))
+    )
     if area is None and cells and len(objects) and not covers_all:
         bounds = like(objects, objects, case.mpp).shapes.bounds
         box = Box.around(*bounds[:, :2].min(0), *bounds[:, 2:].max(0)).padded(round(2 / (case.mpp or 0.25)))
         area, notes = shapely.box(*box.bounds), ["Only the rectangle around the reference's cells was scored."]
-    result = narrowed(in_case(case, area, cells=cells), ["metastasis"] if lesions else only, None)
+    result = narrowed(in_case(case, area, cells=cells), ["metastasis", "tumor"] if lesions else only, None)
     evaluation = scored(result, narrowed(objects, only, area), case.mpp, radius, lesions)
     return dataclasses.replace(evaluation, notes=notes)
 

@@ -7,7 +7,7 @@ import shapely
 from napari.layers import Shapes
 from qtpy.QtCore import QObject
 
-from napari_lymphcad.case.objects import REGION_COLORS, Region, RegionKind
+from napari_lymphcad.case.objects import REGION_COLORS, REJECTED, Region, RegionKind
 from napari_lymphcad.core.polygons import enclosed
 from napari_lymphcad.exchange.selection import imported_as
 from napari_lymphcad.gui import internals
@@ -111,7 +111,12 @@ def _imported_class(region: Region) -> str:
 
 def _color(region: Region) -> str:
     own = imported_as(region).about.shown_color if region.kind == RegionKind.REGION else ""
-    return own or REGION_COLORS[RegionKind.EXCLUDED if region.excluded or region.left_out else region.kind]
+    return (
+        own
+        or REGION_COLORS[
+            RegionKind.EXCLUDED if region.excluded or region.left_out or region.verdict == REJECTED else region.kind
+        ]
+    )
 
 
 def area_of(points: np.ndarray, kind: str) -> shapely.Geometry:

@@ -11,6 +11,7 @@ import shapely
 from napari_lymphcad import __version__
 from napari_lymphcad.case.case import Case
 from napari_lymphcad.case.objects import CENTROBLAST, SECOND_READ, Change, suggested_classes
+from napari_lymphcad.cells.centroblasts import CENTROBLASTS
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.core.polygons import polygon_parts
 from napari_lymphcad.core.units import HPF_MM2
@@ -192,6 +193,8 @@ def _obstacle(case: Case, mpp: float) -> str | None:
         return f"At {mpp:g} µm per pixel centroblasts cannot be made out; {COARSEST_MPP:g} or finer is needed."
     if is_stale(case):
         return "The cells were found at another pixel size."
+    if CENTROBLASTS.method_of(Yardstick.of(case, mpp).settings).name == "infiltrate":
+        return "The cells are classed as lymphocyte, tumor or stromal, so no centroblasts were called."
     if Yardstick.of(case, mpp).stains.names[1] == "DAB":
         return "This is an immunostain, and centroblasts are counted on H&E."
     return "The pixel size is in doubt." if doubt_about_pixel_size(case) else None

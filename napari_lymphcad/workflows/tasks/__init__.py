@@ -1,0 +1,1 @@
+"""The other counts: nodal metastasis, mitoses, IHC, the infiltrate, and serial sections."""

@@ -1,0 +1,1 @@
+"""Classify tissue: examples, training, prediction and likeness."""

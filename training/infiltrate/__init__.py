@@ -1,0 +1,1 @@
+"""Training of the classifier of lymphocytes, tumor and stromal cells."""
