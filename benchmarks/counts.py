@@ -10,6 +10,7 @@ import napari_lymphcad as lc
 from benchmarks.accuracy import MANTLES
 from benchmarks.common import node, row
 from napari_lymphcad.cells.infiltrate import CLASSES
+from napari_lymphcad.cells.mitoses import CALL
 from napari_lymphcad.evaluate.classes import roc
 from napari_lymphcad.evaluate.instances import Overlap
 from napari_lymphcad.evaluate.points import matched_points
@@ -41,7 +42,7 @@ def mitoses() -> None:
         corner = rng.choice([0, 32], 2)
         rgb, points = rgb[corner[1] :, corner[0] :][:96, :96], points - corner
         inside, table = ((points >= 0) & (points < 96)).all(1), lc.detect_mitoses(rgb, 0.25, candidates=True)
-        for at, calls in enumerate((table[table.score >= 0.5], table)):
+        for at, calls in enumerate((table[table.score >= CALL], table)):
             true, _ = matched_points(points, calls[["x", "y"]].to_numpy(), 7.5 / 0.25)
             found[at], false[at] = found[at] + inside[true].sum(), false[at] + len(calls) - len(true)
         figures += inside.sum()

@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from napari_lymphcad.api.annotations import convert, export, import_annotations
+    from napari_lymphcad.api.cohort import batch
     from napari_lymphcad.api.images import (
         classify_cells,
         classify_centroblasts,
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 _NAMES = {
     "api.annotations": "convert export import_annotations",
+    "api.cohort": "batch",
     "api.images": "classify_cells classify_centroblasts deconvolve detect_mitoses learn_pixels measure_features "
     "measure_nuclei normalize_stain score_ihc segment_follicles segment_nuclei",
     "api.results": "grade other_counts write_report",
@@ -50,6 +52,7 @@ __all__ = [
     "LymphCADError",
     "align",
     "analyze",
+    "batch",
     "classify_cells",
     "classify_centroblasts",
     "compare",

@@ -20,6 +20,14 @@ contributions:
     - {id: napari-lymphcad.evaluate, title: Evaluate, python_name: "napari_lymphcad.gui.workbench.evaluate:Evaluate"}
     - {id: napari-lymphcad.compare, title: Compare, python_name: "napari_lymphcad.gui.workbench.compare:Compare"}
     - {id: napari-lymphcad.features, title: Features, python_name: "napari_lymphcad.gui.workbench.features:Features"}
+    - {id: napari-lymphcad.immunostain, title: Immunostain, python_name: "napari_lymphcad.gui.tasks.immunostain:Immunostain"}
+    - {id: napari-lymphcad.section, title: Serial section, python_name: "napari_lymphcad.gui.tasks.section:SerialSection"}
+    - {id: napari-lymphcad.lymphocytes, title: Lymphocytes, python_name: "napari_lymphcad.gui.tasks.lymphocytes:Lymphocytes"}
+    - {id: napari-lymphcad.mitoses, title: Mitoses, python_name: "napari_lymphcad.gui.tasks.findings:Mitoses"}
+    - {id: napari-lymphcad.metastasis, title: Metastasis, python_name: "napari_lymphcad.gui.tasks.findings:Metastasis"}
+    - {id: napari-lymphcad.tissue, title: Tissue classes, python_name: "napari_lymphcad.gui.tasks.tissue:TissueClasses"}
+    - {id: napari-lymphcad.similar, title: Find similar, python_name: "napari_lymphcad.gui.tasks.similar:FindSimilar"}
+    - {id: napari-lymphcad.worklist, title: Worklist, python_name: "napari_lymphcad.gui.tasks.worklist:Worklist"}
   readers:
     - command: napari-lymphcad.read
       accepts_directories: true
@@ -50,3 +58,11 @@ contributions:
     - {command: napari-lymphcad.evaluate, display_name: Evaluate}
     - {command: napari-lymphcad.compare, display_name: Compare}
     - {command: napari-lymphcad.features, display_name: Features}
+    - {command: napari-lymphcad.immunostain, display_name: Immunostain}
+    - {command: napari-lymphcad.section, display_name: Serial section}
+    - {command: napari-lymphcad.lymphocytes, display_name: Lymphocytes}
+    - {command: napari-lymphcad.mitoses, display_name: Mitoses}
+    - {command: napari-lymphcad.metastasis, display_name: Metastasis}
+    - {command: napari-lymphcad.tissue, display_name: Tissue classes}
+    - {command: napari-lymphcad.similar, display_name: Find similar}
+    - {command: napari-lymphcad.worklist, display_name: Worklist}

@@ -12,7 +12,7 @@ from napari_lymphcad.core.files import PathLike
 from napari_lymphcad.core.pixels import as_rgb
 from napari_lymphcad.core.units import checked_mpp
 from napari_lymphcad.slide.slide import Slide
-from napari_lymphcad.tissue.register import Warp
+from napari_lymphcad.tissue.register import UnrelatedError, Warp
 from napari_lymphcad.workflows.opening import open_slide_and_case
 from napari_lymphcad.workflows.tasks import sections
 
@@ -39,7 +39,7 @@ def align(
     with opened, other, slide_of(case) as slide:
         try:
             found = sections.found_section(case, slide, other)
-        except InputError:
+        except UnrelatedError:
             if len(placed) < 3:
                 raise
             found = sections.Section(str(other.path), [])

@@ -1,31 +1,27 @@
 """Train and apply classifiers, and find like tissue."""
 
 from collections.abc import Iterable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from napari_lymphcad.api.workbench import Place
 from napari_lymphcad.case.case import Case
-from napari_lymphcad.case.locate import SUFFIX, existing_case, open_case, slide_of
-from napari_lymphcad.core.errors import InputError, SlideError
+from napari_lymphcad.case.locate import open_case, slide_of
 from napari_lymphcad.core.files import PathLike, check_writable
-from napari_lymphcad.core.parallel import in_order
-from napari_lymphcad.core.progress import OnProgress, Progress, finish, ignore
+from napari_lymphcad.core.progress import OnProgress, finish, ignore
 from napari_lymphcad.core.units import checked_mpp
-from napari_lymphcad.exchange.image_tables import lists_images, read_listed
 from napari_lymphcad.exchange.selection import area_of
 from napari_lymphcad.learn.fitted import method_values
 from napari_lymphcad.report.scores import write_evaluation
-from napari_lymphcad.slide.formats import is_slide_folder, slides_in
-from napari_lymphcad.slide.slide import open_slide
+from napari_lymphcad.slide.formats import is_slide_folder
 from napari_lymphcad.workflows.learning import check_model_name, save_model, train_on
-from napari_lymphcad.workflows.opening import open_slide_and_case
 from napari_lymphcad.workflows.recipe import Recipe
 from napari_lymphcad.workflows.recipe_files import RecipeLike, recipe_of
 from napari_lymphcad.workflows.tissue import similar, training
-from napari_lymphcad.workflows.tissue.examples import examples_in
-from napari_lymphcad.workflows.tissue.prediction import Prediction, Predictor
+from napari_lymphcad.workflows.tissue.examples import drawn_in_folder, examples_in
+from napari_lymphcad.workflows.tissue.prediction import Predictor
+from napari_lymphcad.workflows.tissue.scoring import predict_files
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,7 +73,10 @@ def train(
         warning = ["It is not shown to be better than the built-in criteria. Review more cells before using it."]
         return {**agreement._asdict(), "summary": str(agreement), "notes": warning * (not agreement.is_better)}
     plan = training.Plan(level, backbone, recipe, mpp and checked_mpp(mpp), attention, steps)
-    trained = finish(training.train([example for one in paths for example in examples_in(one)], plan), progress)
+    examples = [
+        example for one in paths for example in (drawn_in_folder if regions and one.is_dir() else examples_in)(one)
+    ]
+    trained = finish(training.train(examples, plan), progress)
     save_model(trained.model.to_bytes(), Path(path), overwrite=overwrite)
     if page:
         write_evaluation(trained.evaluation, Path(page), overwrite=overwrite, more=trained.mistakes)
@@ -97,53 +96,7 @@ def predict(
     `model` is a file or "metastasis". `images` are files, folders or tables. A slide's case also gets a heat map and
     regions. Unreadable files are left out, and `attrs["skipped"]` says why.
     """
-    import pandas as pd
-
-    predictor, files = Predictor(str(model), backbone), list[tuple[Path, float | None]]()
-    for path in _paths(images):
-        if lists_images(path):
-            files += [(row.path, mpp or row.mpp) for row in read_listed(path)]
-        else:
-            files += [(one, mpp) for one in (slides_in(path) if path.is_dir() else [path])]
-
-    def of_image(item: tuple[Path, float | None]) -> Prediction | SlideError | None:
-        """None for a slide, which needs its case."""
-        try:
-            if item[0].suffix.lower() == SUFFIX:
-                return None
-            with open_slide(*item) as slide:
-                has_case = slide.mpp is None and existing_case(slide)
-                return (
-                    None if has_case or predictor.is_slide(slide, slide.mpp) else predictor.of_image(slide, slide.mpp)
-                )
-        except SlideError as error:
-            return error
-
-    rows, skipped = [], []
-    with closing(in_order(of_image, files)) as results:
-        for done, ((path, size), result) in enumerate(zip(files, results, strict=True), 1):
-            result = result or _of_slide(predictor, path, size, progress)
-            if isinstance(result, SlideError):
-                skipped.append(f"Skipped: {result}")
-            else:
-                rows.append([str(path), result.label, *result.chances.values(), result.is_unfamiliar])
-            progress(Progress("Classifying", done, len(files)))
-    if not rows:
-        raise InputError(" ".join(["There is no image to classify.", *skipped[:1]]))
-    table = pd.DataFrame(rows, columns=["file", "label", *predictor.classes, "unfamiliar"])
-    table.attrs["skipped"] = skipped
-    return table
-
-
-def _of_slide(predictor: Predictor, path: Path, mpp: float | None, progress: OnProgress) -> Prediction | SlideError:
-    try:
-        slide, case = open_slide_and_case(path, mpp)
-        with slide, case:
-            if not predictor.is_slide(slide, case.mpp):
-                return predictor.of_image(slide, case.mpp)
-            return finish(predictor.of_slide(slide, case), progress)
-    except SlideError as error:
-        return error
+    return finish(predict_files(Predictor(str(model), backbone), _paths(images), mpp), progress)
 
 
 def find_similar(

@@ -324,6 +324,16 @@ class Case:
 
     # Runs
 
+    @property
+    def last_order(self) -> str | None:
+        """What a batch last finished on it, as a digest."""
+        return self.db.meta("last order")
+
+    @last_order.setter
+    def last_order(self, digest: str) -> None:
+        with self.db.writing():
+            self.db.set_meta("last order", digest)
+
     def runs(self) -> list[Run]:
         """Oldest first. The models that they name can be used from then on."""
         for (reference,) in self.db.rows("SELECT reference FROM models"):

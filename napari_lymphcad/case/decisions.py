@@ -31,6 +31,10 @@ SHARED = (*RegionKind, *ERASED.values(), CALIBRATION, SCRIBBLE, FIELD)
 """The kinds that a second reader takes from the first. Of all others, each read has its own."""
 
 
+def kinds_in_force(db: Database) -> set[str]:
+    return {kind for (kind,) in db.rows("SELECT DISTINCT kind FROM decisions WHERE live = 1")}
+
+
 class Decisions:
     """Reads the decisions in force."""
 

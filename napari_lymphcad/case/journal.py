@@ -2,6 +2,7 @@
 
 import getpass
 import os
+from collections.abc import Sequence
 from datetime import datetime
 
 from napari_lymphcad.case.database import Database
@@ -41,3 +42,14 @@ def events(db: Database, read: int) -> list[Event]:
         read,
     )
     return [Event(*row) for row in rows]
+
+
+def stands(db: Database, kinds: Sequence[str]) -> bool:
+    """Whether there is a statement of one of these kinds, and nothing has been edited or run since."""
+    since = db.rows(
+        """SELECT count(*) FROM journal WHERE action = 'statement'
+           AND id > (SELECT coalesce(max(id), 0) FROM journal WHERE action IN ('edit', 'undo', 'redo', 'run'))"""
+    )
+    return any(
+        kind in kinds for (kind,) in db.rows("SELECT kind FROM statements ORDER BY id DESC LIMIT ?", since[0][0])
+    )

@@ -81,14 +81,18 @@ def _places(slide: Slide) -> list[Path]:
     return [*beside, data_folder() / "cases" / f"{slide.fingerprint}{SUFFIX}"]
 
 
+def known_cases(slide: Slide) -> list[Path]:
+    """The files where its case is looked for first."""
+    first, *others = _places(slide)
+    return [path for path in (first, _recalled(slide.fingerprint, "case"), *others) if path and path.exists()]
+
+
 def existing_case(slide: Slide, path: Path | None = None) -> Path | None:
     """The file that `case_of` would open, or None if it would make one."""
     if path:
         return path if path.expanduser().exists() else None
-    places = _places(slide)
-    recalled = _recalled(slide.fingerprint, "case")
     # A case under the slide's own name, or the one last used, is opened even if damaged, so that the user hears of it.
-    taken = [path for path in (places[0], recalled, *places[1:]) if path and path.exists()]
+    places, taken = _places(slide), known_cases(slide)
     for path in taken:
         if _owner(path) in (slide.fingerprint, None):
             return path

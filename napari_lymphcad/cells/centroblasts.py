@@ -41,10 +41,8 @@ def as_infiltrate(nuclei: Nuclei, lymphocyte: Lymphocyte, settings: Settings) ->
     """For carcinomas: the built-in classifier of the infiltrate, which calls no centroblasts."""
     if not lymphocyte.mpp:
         raise InputError("These nuclei were measured by an earlier LymphCAD. Analyze the slide again.")
-    chances, classes = (
-        infiltrate.chances(infiltrate.traits_of(nuclei, lymphocyte)),
-        dict.fromkeys(FIRST_CLASSES, "#ffffff"),
-    )
+    points, classes = np.c_[nuclei["x"], nuclei["y"]] * lymphocyte.mpp, dict.fromkeys(FIRST_CLASSES, "#ffffff")
+    chances = infiltrate.chances(infiltrate.in_context(infiltrate.traits_of(nuclei, lymphocyte), points))
     return Verdicts(
         np.zeros(len(nuclei), np.float32), 2 + chances.argmax(1), classes | infiltrate.CLASSES, 1 - chances.max(1)
     )

@@ -13,7 +13,7 @@ import typer
 from typer import Argument, Option
 
 import napari_lymphcad as lc
-from napari_lymphcad.cli import annotations, tissue, workbench
+from napari_lymphcad.cli import annotations, cohort, tissue, workbench
 from napari_lymphcad.cli.options import (
     CaseArgument,
     CaseOption,
@@ -27,6 +27,7 @@ from napari_lymphcad.cli.options import (
     SlideArgument,
     TaskOption,
     WithinOption,
+    WorkersOption,
     recipe_from,
 )
 from napari_lymphcad.cli.output import progress_bar, show, show_table, warn
@@ -107,7 +108,7 @@ def analyze(
     recipe: RecipeOption = None,
     settings: SetOption = None,
     within: WithinOption = None,
-    workers: Annotated[int | None, Option(min=1, help="How many cores to use.")] = None,
+    workers: WorkersOption = None,
     diagnosis: DiagnosisOption = None,
     seed: Annotated[int | None, Option(min=0, help="Draw the fields from this seed, not the slide's own.")] = None,
 ) -> None:
@@ -203,6 +204,7 @@ def merge(
             print(second_read_text(second_reader.last_comparison(opened) or {}))
 
 
+app.command()(cohort.batch)
 app.command()(tissue.train)
 app.command()(tissue.predict)
 app.command()(tissue.similar)

@@ -29,6 +29,7 @@ TaskOption = Annotated[
         help="In place of counting centroblasts: ihc, lymphocytes, mitoses or metastasis. Repeat it for several.",
     ),
 ]
+WorkersOption = Annotated[int | None, Option(min=1, help="How many cores to use.")]
 RecipeOption = Annotated[str | None, Option("--recipe", help="A recipe file, or the name of a preset.")]
 SetOption = Annotated[
     list[str] | None, Option("--set", metavar="STEP.NAME=VALUE", help="Change a setting; see `lymphcad methods`.")

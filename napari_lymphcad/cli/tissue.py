@@ -85,17 +85,12 @@ def predict(
     """Write each image's label and probabilities (.csv). A slide's case also gets a heat map and regions."""
     from napari_lymphcad.core.files import replacing
     from napari_lymphcad.exchange.tables import check_table_name, write_frame
+    from napari_lymphcad.report.counts import unlike_note
 
     check_table_name(output)
     with replacing(output, overwrite=overwrite) as draft, progress_bar() as advance:
         write_frame(table := lc.predict(model, images, mpp, backbone=backbone, progress=advance), draft)
-    unlike = int(table.unfamiliar.sum())
-    warn(
-        [
-            *table.attrs["skipped"],
-            *[f"Unlike the training data, so not to be trusted: {unlike:,} of {len(table):,}."] * bool(unlike),
-        ]
-    )
+    warn([*table.attrs["skipped"], *unlike_note(table)])
     print(output.absolute())
 
 

@@ -1,11 +1,12 @@
 """Small Qt pieces that every widget uses. Each control must be given a tooltip."""
 
+import re
 from collections.abc import Callable, Sequence
 from html import escape
 from typing import Any, TypeVar
 
-from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
-from qtpy.QtGui import QColor, QImage, QPainter, QPen, QPixmap
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, QSize, Qt
+from qtpy.QtGui import QColor, QIcon, QImage, QPainter, QPen, QPixmap
 from qtpy.QtWidgets import (
     QComboBox,
     QFrame,
@@ -13,6 +14,9 @@ from qtpy.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QListView,
+    QListWidget,
+    QListWidgetItem,
     QPushButton,
     QScrollArea,
     QSizePolicy,
@@ -22,6 +26,7 @@ from qtpy.QtWidgets import (
 )
 
 from napari_lymphcad.core.arrays import Rgb
+from napari_lymphcad.core.errors import InputError
 
 W = TypeVar("W", bound=QWidget)
 
@@ -180,3 +185,32 @@ def table_view(header: Sequence[str], tip: str) -> QTableView:
 def fill(view: QTableView, rows: Sequence[Sequence[object]]) -> None:
     view.model().show_rows(rows)
     view.resizeColumnsToContents()
+
+
+def typed_microns(typed: str) -> float:
+    """A decimal comma and the unit are accepted. "1,250" could be one or a thousand, so it is not."""
+    match = re.fullmatch(r"\s*(?![1-9]\d{0,2},\d{3}(?!\d))(\d*[.,]?\d+)\s*([uµμ]m|microns?)?\s*", typed, re.IGNORECASE)
+    if not match:
+        raise InputError(f"{typed!r} is not a clear number of µm. Write it like 0.25 or 1000.")
+    return float(match[1].replace(",", "."))
+
+
+class Gallery(QListWidget):
+    """Pictures with captions."""
+
+    def __init__(self, side_px: int, tip: str) -> None:
+        super().__init__()
+        tipped(self, tip)
+        self.setViewMode(QListView.ViewMode.IconMode)
+        self.setMovement(QListView.Movement.Static)
+        self.setResizeMode(QListView.ResizeMode.Adjust)
+        self.setIconSize(QSize(side_px, side_px))
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        self.setMinimumHeight(side_px // 2)
+
+    def add(self, rgb: Rgb, caption: str, tip: str = "") -> None:
+        side = self.iconSize().width()
+        (icon := QIcon(pixmap := pixmap_of(rgb, side))).addPixmap(pixmap, QIcon.Mode.Selected)
+        item = QListWidgetItem(icon, caption, self)
+        item.setToolTip(f"<p>{escape(tip or caption)}</p>")
+        item.setSizeHint(QSize(side + 4, side + 6 + 18 * len(caption.splitlines())))

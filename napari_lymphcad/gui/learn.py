@@ -180,9 +180,7 @@ class Learn(Dock):
                 classifier_from(content := models.content_of(str(path)))
                 self._apply(CENTROBLASTS, TrainedSettings(model=models.hold(content)))
 
-        dialogs.choose_file(
-            self, "Load a classifier", suggested_path(self.session.require(), "").parent, _KINDS, use, save=False
-        )
+        dialogs.choose_file(self, "Load a classifier", self.session.folder, _KINDS, use, save=False)
 
     # Outlines
 

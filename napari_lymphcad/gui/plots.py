@@ -1,5 +1,7 @@
 """A histogram and a scatter plot, light enough to redraw at every pan."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from qtpy.QtCore import QPointF, QRectF, Qt, Signal
 from qtpy.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
@@ -86,9 +88,11 @@ class Histogram(Plot):
         super().__init__(84, y_axis=False)
         self.show_counts(np.zeros(1), np.zeros(1), np.arange(2.0))
 
-    def show_counts(self, counts: np.ndarray, marked: np.ndarray, edges: np.ndarray, line: float | None = None) -> None:
+    def show_counts(
+        self, counts: np.ndarray, marked: np.ndarray, edges: np.ndarray, lines: Sequence[float] = ()
+    ) -> None:
         """Heights are square roots, so that a few large cells still show."""
-        self._bars, self._edges, self._line = np.sqrt([counts, marked]), edges, line
+        self._bars, self._edges, self._lines = np.sqrt([counts, marked]), edges, lines
         self._set_limits((edges[0], 0), (edges[-1], self._bars.max()))
 
     def _draw(self, painter: QPainter) -> None:
@@ -99,9 +103,27 @@ class Histogram(Plot):
             )
             for top, foot in zip(tops.tolist(), feet.tolist(), strict=True):
                 painter.fillRect(QRectF(QPointF(*top), QPointF(*foot)), color)
-        if self._line is not None:
+        for line in self._lines:
             painter.setPen(QPen(QColor("white"), 2))
-            painter.drawLine(*(QPointF(*end) for end in self.to_screen(np.c_[[self._line] * 2, self._limits[:, 1]])))
+            painter.drawLine(*(QPointF(*end) for end in self.to_screen(np.c_[[line] * 2, self._limits[:, 1]])))
+
+
+class Thresholds(Histogram):
+    """Its lines can be dragged."""
+
+    moved = Signal(int, float)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        distances = np.abs(np.subtract(self._lines, self._to_values(QPointF(event.pos()))[0]))
+        self._held = int(distances.argmin()) if len(distances) else None
+        self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._held is not None:
+            self.moved.emit(self._held, float(self._to_values(QPointF(event.pos()))[0]))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._held = None
 
 
 class Scatter(Plot):

@@ -107,9 +107,9 @@ class Session(QObject):
 
     # Opening
 
-    def open(self, path: Path) -> None:
+    def open(self, path: Path, case: Path | None = None) -> None:
         with self.guarded():
-            self.show(*open_slide_and_case(path))
+            self.show(*open_slide_and_case(path, case_path=case))
 
     def show(self, slide: Slide, case: Case, layer: Image | None = None) -> None:
         """Replace what is open. Without a `layer` that shows the slide, one is added."""
@@ -152,6 +152,12 @@ class Session(QObject):
                 self.viewer.layers.remove(document.layer)
             document.case.close()
             self.opened.emit()
+
+    @property
+    def folder(self) -> Path:
+        """Where file dialogs start."""
+        path = self.document.slide.path if self.document else None
+        return path.parent if path else Path.home()
 
     def require(self) -> Document:
         if self.document is None:
@@ -266,11 +272,15 @@ class Session(QObject):
             self.run(make(self.require()), then)
 
     def compute(self, make: Callable[[Document], Work[T]], use: Callable[[T], object]) -> None:
-        """As `start`; `use` is given the work's value, unless it was cancelled."""
+        with self.guarded():
+            self.perform(make(self.require()), use)
+
+    def perform(self, work: Work[T], use: Callable[[T], object]) -> None:
+        """`use` is given the work's value, unless it was cancelled. No slide need be open."""
         results: list[T] = []
 
-        def job(document: Document) -> Job:
-            results.append((yield from make(document)))
+        def job() -> Job:
+            results.append((yield from work))
 
         def then(complete: bool) -> None:
             self.tell("" if complete else "Stopped.")
@@ -278,7 +288,8 @@ class Session(QObject):
                 with self.guarded():
                     use(results[0])
 
-        self.start(job, then)
+        with self.guarded():
+            self.run(job(), then)
 
     def run(self, job: Job, then: Callable[[bool], object]) -> None:
         if self.jobs.running:

@@ -52,7 +52,7 @@ def select(session: Session, path: Doubles) -> None:
     )
 
 
-def _draw(kind: RegionKind, session: Session, path: Doubles) -> Change | None:
+def draw_region(kind: RegionKind, session: Session, path: Doubles) -> Change | None:
     document = session.require()
     outline = shapely.simplify(enclosed(path), 1 / document.frame.screen_per_pixel)
     return region_editor.draw(document.case, kind, outline)
@@ -62,7 +62,7 @@ def _follicle(session: Session, path: Doubles) -> Change | None:
     document = session.require()
     if len(path) == 1:
         return region_editor.grow_follicle(document.case, document.slide, *path[0])
-    return _draw(RegionKind.FOLLICLE, session, path)
+    return draw_region(RegionKind.FOLLICLE, session, path)
 
 
 def _remove_regions(session: Session, path: Doubles) -> Change | None:
@@ -86,7 +86,11 @@ def ruler_text(path: Doubles, mpp: float | None) -> str:
 PAN = Tool("Pan", "Esc", "Drag to move about. Click a nucleus or follicle to select it.")
 RULER = Tool("Ruler", "L", "Drag a line to measure it.", _measure)
 DRAW_REGION = Tool(
-    "Region", "R", "Draw around an area, to name it or analyze it again.", partial(_draw, RegionKind.REGION), lasso=True
+    "Region",
+    "R",
+    "Draw around an area, to name it or analyze it again.",
+    partial(draw_region, RegionKind.REGION),
+    lasso=True,
 )
 
 NUCLEUS_TOOLS = [
@@ -152,7 +156,7 @@ REGION_TOOLS = [
         "Exclude",
         "U",
         "Draw around a fold, crush or blur. Nothing in it is counted.",
-        partial(_draw, RegionKind.EXCLUDED),
+        partial(draw_region, RegionKind.EXCLUDED),
         lasso=True,
     ),
     Tool(

@@ -122,11 +122,14 @@ class Workspace(QObject):
     def add_working_layer(self, role: str, layer: Layer, *, below_results: bool = False) -> None:
         """It replaces the last one in that role, and goes when the slide does."""
         layers = self.viewer.layers
-        if (old := self.working_layers.get(role)) in layers:
-            layers.remove(old)
+        self.remove_working_layer(role)
         self.working_layers[role] = layer
         ours = [layers.index(own) for own in self.overlays.layers if own in layers] if self.overlays else []
         layers.insert(min(ours) if ours and below_results else len(layers), layer)
+
+    def remove_working_layer(self, role: str) -> None:
+        if (layer := self.working_layers.pop(role, None)) is not None and layer in self.viewer.layers:
+            self.viewer.layers.remove(layer)
 
     def show_heat(self, name: str, values: np.ndarray, box: Box, limits: tuple[float, float]) -> None:
         """A map of `box`, which is clear where it is NaN. It replaces the last such map."""
@@ -174,9 +177,8 @@ class Workspace(QObject):
             level.stop()
         self.gestures.reset()
         self.hovered = Nuclei.joined()
-        while self.working_layers:
-            if (layer := self.working_layers.popitem()[1]) in self.viewer.layers:
-                self.viewer.layers.remove(layer)
+        for role in list(self.working_layers):
+            self.remove_working_layer(role)
         if self.overlays:
             overlays, self.overlays = self.overlays, None
             overlays.remove()

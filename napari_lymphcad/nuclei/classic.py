@@ -80,7 +80,13 @@ class WatershedSegmenter:
         """The filtered channel, and its cleaned mask."""
         picture, threshold = self.channel(rgb), self.threshold
         image = Thresholded(
-            picture.rgb, picture.mpp, picture.stain, threshold.level, threshold.find(picture), self.tones
+            picture.rgb,
+            picture.mpp,
+            picture.stain,
+            threshold.level,
+            threshold.find(picture),
+            self.tones,
+            picture.stains.names[1] == "DAB",
         )
         return picture.stain, CLEAN.run(image, settings=self.facts.choices[CLEAN])
 

@@ -42,6 +42,8 @@ class Thresholded(NamedTuple):
     level: float
     mask: Mask
     tones: Tones = Tones()
+    is_ihc: bool = False
+    """Then no eosin colors red cells, and a nucleus dark with both stains would pass for one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +67,7 @@ def nuclear_stain(rgb: Rgb, stains: Stains, mpp: float) -> Floats:
 @CLEAN.method("standard", "Standard")
 def clean(image: Thresholded, settings: CleanSettings) -> Mask:
     """Removes red cells, fills holes, drops specks, and adds large nuclei that were too pale for the threshold."""
-    mpp, allowed = image.mpp, ~red_cells(image.rgb) if settings.remove_red_cells else True
+    mpp, allowed = image.mpp, ~red_cells(image.rgb) if settings.remove_red_cells and not image.is_ihc else True
     mask = image.mask & allowed
     if settings.largest_hole_um2:
         sealed = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, disk(_MEMBRANE_GAP_UM / 2 / mpp))

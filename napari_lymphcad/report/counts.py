@@ -1,11 +1,14 @@
 """The other counts in words and tables. The widgets, the command line and the page all say them this way."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from napari_lymphcad.report.wording import counted
 from napari_lymphcad.tissue.metastasis import MACRO, MICRO
 from napari_lymphcad.workflows.tasks.immunostain import HOT_SPOT_CELLS
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Values = Mapping[str, Any]
 UNLIKE = "This tissue looks unlike what the model was trained on, so do not trust its scores."
@@ -106,6 +109,11 @@ def mitoses_part(values: Values) -> Part:
     )
 
 
+def listed_deposits(values: Values) -> list[dict[str, Any]]:
+    kept = (one for one in values["deposits"] if one["verdict"] != "rejected")
+    return sorted(kept, key=lambda one: (one["verdict"], -one["longest_mm"]))[:_LISTED]
+
+
 def metastasis_part(values: Values) -> Part:
     deposits, nodes = values["deposits"], values["nodes"]
     verdicts = [sum(one["verdict"] == name for one in deposits) for name in ("confirmed", "rejected", "unreviewed")]
@@ -117,15 +125,12 @@ def metastasis_part(values: Values) -> Part:
         values["unfamiliar"] and UNLIKE,
         values["reviewed"] and f"Reviewed by {values['reviewed']['reader']}.",
     ]
-    shown = sorted(
-        (one for one in deposits if one["verdict"] != "rejected"), key=lambda one: (one["verdict"], -one["longest_mm"])
-    )
     columns = {"Deposit": "{class}", "Longest (mm)": "{longest_mm:.2f}", "Score": "{score:.2f}", "State": "{verdict}"}
     return Part(
         "Nodal metastasis",
         f"Suggested stage {values['stage']}." if values["stage"] else "No stage.",
         list(filter(None, lines)),
-        _table(shown[:_LISTED], columns),
+        _table(listed_deposits(values), columns),
         "From confirmed deposits alone. Isolated tumor cells measure up to 0.2 mm, a micrometastasis up to 2 mm or has "
         "over 200 cells, and a macrometastasis is larger. A node with only isolated cells is not positive.",
     )
@@ -162,6 +167,12 @@ _PARTS: dict[str, Callable[[Values], Part]] = {
     "tissue": tissue_part,
     "section": section_part,
 }
+
+
+def unlike_note(table: "pd.DataFrame") -> list[str]:
+    """On a table of predictions."""
+    unlike = int(table.unfamiliar.sum())
+    return [f"Unlike the training data, so not to be trusted: {unlike:,} of {len(table):,}."] * bool(unlike)
 
 
 def parts_of(results: Mapping[str, Values]) -> dict[str, Part]:

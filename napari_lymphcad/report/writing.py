@@ -22,7 +22,13 @@ _GALLERY_SIZE = 180
 
 
 def write_report(
-    case: Case, path: Path, *, slide: Slide | None = None, version: int | None = None, overwrite: bool = False
+    case: Case,
+    path: Path,
+    *,
+    slide: Slide | None = None,
+    version: int | None = None,
+    overwrite: bool = False,
+    result: Result | None = None,
 ) -> None:
     """The extension picks the kind. Of the slide's name, label and metadata, only the pixel size is written."""
 
@@ -39,11 +45,8 @@ def write_report(
     if path.suffix.lower() not in kinds:
         raise InputError(f"The name {path.name} does not say which report to write. End it in .html, .json or .txt.")
     with output_of(case, path, overwrite=overwrite) as draft:
-        draft.write_text(
-            kinds[path.suffix.lower()](result_of(case, version) | {"tasks": {} if version else other_results(case)})
-            + "\n",
-            encoding="utf-8",
-        )
+        result = result or result_of(case, version) | {"tasks": {} if version else other_results(case)}
+        draft.write_text(kinds[path.suffix.lower()](result) + "\n", encoding="utf-8")
 
 
 def figures(result: Result) -> Result:

@@ -105,9 +105,8 @@ class FineTuned:
         last = nn.Linear(seen.shape[1], count, bias=True)
         for part in last.parameters():
             nn.init.zeros_(part)
-        optimizer = torch.optim.AdamW(
-            [{"params": list(tuned.values())}, {"params": list(last.parameters()), "lr": 0.02}], 1e-4
-        )
+        optimizer = torch.optim.AdamW(tuned.values(), 1e-4)
+        optimizer.add_param_group({"params": list(last.parameters()), "lr": 0.02})
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min((step + 1) / 10, 1 - step / steps))
         for _ in range(steps):
             chosen = _balanced(rng, classes, _BATCH)

@@ -63,6 +63,10 @@ class Warp:
         return np.asarray(fine[16 : 16 + shape[0], 16 : 16 + shape[1]])
 
 
+class UnrelatedError(InputError):
+    """No alignment was found."""
+
+
 class Alignment(NamedTuple):
     warp: Warp
     """From the fixed image's pixels to the moving one's."""
@@ -92,7 +96,7 @@ def aligned(fixed_rgb: Rgb, moving_rgb: Rgb) -> Alignment:
             if finer and (shrink == coarse or finer.agreement >= _LEAST_AGREEMENT):
                 best = finer if shrink == coarse else Alignment(finer.warp, best.agreement)
     if best is None or best.agreement < _LEAST_AGREEMENT:
-        raise InputError(
+        raise UnrelatedError(
             "These do not look like sections of one block, so they were not aligned. Check both pixel sizes, or "
             "place at least three landmarks."
         )

@@ -66,8 +66,7 @@ def run_analysis(
 
     pieces: list[Callable[[], Save]] = []
     if yardstick:
-        side = BLOCK_PX * (tile_blocks or min(max(round(_TILE_UM / analyzer.mpp / BLOCK_PX), 1), 8))
-        tiles = _tiles(squares - case.analyzed_squares(run), side, first)
+        tiles = tiles_left(analyzer, squares - case.analyzed_squares(run), first, tile_blocks)
         pieces = [partial(work.nuclei, tile, yardstick) for tile in tiles]
     if "follicles" in request.tasks:
         pieces.insert(1, partial(work.follicles, scribbles))
@@ -92,8 +91,11 @@ def _squares(analyzer: Analyzer, case: Case, request: Request) -> set[Box]:
     return {square for square in squares if region is None or region.intersects(shapely.box(*square.bounds))}
 
 
-def _tiles(squares: set[Box], side: int, first: Box | None) -> list[list[Box]]:
+def tiles_left(
+    analyzer: Analyzer, squares: set[Box], first: Box | None = None, blocks: int | None = None
+) -> list[list[Box]]:
     """Blocks in groups. Those at `first` are a small group of their own, and the rest follow by distance."""
+    side = BLOCK_PX * (blocks or min(max(round(_TILE_UM / analyzer.mpp / BLOCK_PX), 1), 8))
     x, y = first.center if first else (0, 0)
     urgent = first.clipped(Box(int(x), int(y), 0, 0).padded(side // 4)) if first else Box(0, 0, 0, 0)
     groups: dict[tuple[int, int] | None, list[Box]] = defaultdict(list)

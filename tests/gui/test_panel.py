@@ -28,6 +28,8 @@ WIDGETS = [
     "Evaluate",
     "Compare",
     "Features",
+    *("Immunostain", "Serial section", "Lymphocytes", "Mitoses", "Metastasis"),
+    *("Tissue classes", "Find similar", "Worklist"),
 ]
 
 

@@ -1,7 +1,6 @@
 """Train the classifier of the infiltrate on detected nuclei: `python -m training.infiltrate.train WEIGHTS`."""
 
 import sys
-import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -77,26 +76,29 @@ def f1_scores(images: list[Marked], found: list[tuple[Doubles, Ints]]) -> list[f
     return scores
 
 
+def examples(rng: np.random.Generator, image: Marked, rgb: Rgb) -> Iterator[tuple[Floats, Ints]]:
+    """A few cells come again with few neighbors, as a nucleus does that a reader has just drawn."""
+    points, traits = detected(rgb, image.mpp)
+    true, found = matched_points(image.points, points, RADIUS_UM / image.mpp)
+    named = np.full(len(points), 2)  # what nobody marked must not count as a lymphocyte
+    named[found] = image.classes[true]
+    kept = np.isin(np.arange(len(points)), found) | (rng.random(len(points)) < 0.4)
+    yield infiltrate.in_context(traits, points * image.mpp)[kept], named[kept]
+    few = kept & (rng.random(len(points)) < 0.08)
+    yield infiltrate.in_context(traits[few], 3 * points[few] * image.mpp), named[few]
+
+
 def main(output: str) -> None:
-    rng, rows, classes, held, images = np.random.default_rng(0), [], [], [], [*breast("train"), *colon()]
-    for image in images:
-        if image.case and zlib.crc32(image.case.encode()) % 5 == 0:
-            held.append(image)
-            continue
+    rng, parts = np.random.default_rng(0), list[tuple[Floats, Ints]]()
+    for image in (*breast("train"), *colon()):
         for copy in range(3 if image.case else 1):
-            rgb = dyed(rng, amounts_of(image.rgb), varied_dyes(rng, 0.5), 0.5) if copy else image.rgb
-            points, traits = detected(rgb, image.mpp)
-            true, found = matched_points(image.points, points, RADIUS_UM / image.mpp)
-            named = np.full(len(points), 2)  # what nobody marked must not count as a lymphocyte
-            named[found] = image.classes[true]
-            kept = np.isin(np.arange(len(points)), found) | (rng.random(len(points)) < 0.4)
-            rows.append(traits[kept])
-            classes.append(named[kept])
-    features = np.concatenate(rows)
+            parts += examples(
+                rng, image, dyed(rng, amounts_of(image.rgb), varied_dyes(rng, 0.5), 0.5) if copy else image.rgb
+            )
+    features, classes = map(np.concatenate, zip(*parts, strict=True))
     mean, spread = features.mean(0), features.std(0)
-    network = MLPClassifier((48,), alpha=0.01, batch_size=512, max_iter=60, random_state=0).fit(
-        (features - mean) / spread, np.concatenate(classes)
-    )
+    network = MLPClassifier((48,), alpha=0.1, batch_size=512, max_iter=25, random_state=0)
+    network.fit((features - mean) / spread, classes)
     hidden = network.coefs_[0] / spread[:, None]
     weights = {
         "hidden": hidden,
@@ -104,13 +106,7 @@ def main(output: str) -> None:
         "last": network.coefs_[1],
         "last_bias": network.intercepts_[1],
     }
-    weights = {name: np.ascontiguousarray(values, np.float32) for name, values in weights.items()}
-    save_file(weights, output)
-    found_held = [
-        (points, infiltrate.chances(traits, weights).argmax(1))
-        for points, traits in (detected(one.rgb, one.mpp) for one in held)
-    ]
-    print(f"F1 on {len(held)} held-out images:", *(f"{score:.3f}" for score in f1_scores(held, found_held)))
+    save_file({name: np.ascontiguousarray(values, np.float32) for name, values in weights.items()}, output)
 
 
 if __name__ == "__main__":

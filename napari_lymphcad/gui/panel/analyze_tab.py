@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QWidget
 from napari_lymphcad.core.progress import Job, Progress
 from napari_lymphcad.gui import dialogs
 from napari_lymphcad.gui.controls import button, choice, column, main_button, row, text
-from napari_lymphcad.gui.panel.export_tab import suggested_path, write_file
+from napari_lymphcad.gui.panel.export_tab import write_file
 from napari_lymphcad.gui.session import Document
 from napari_lymphcad.gui.workspace import Workspace
 from napari_lymphcad.nuclei.segmenters import NUCLEI
@@ -75,7 +75,7 @@ class AnalyzeTab(QWidget):
         name = self.recipes.currentText()
         self.recipes.setCurrentIndex(0)
         if index == 1:
-            start = suggested_path(self._session.require(), "").parent
+            start = self._session.folder
             dialogs.choose_file(self, "Use a recipe", start, "Recipes (*.toml)", self._use, save=False)
         elif index:
             self._use(name)

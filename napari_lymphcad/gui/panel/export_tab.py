@@ -119,7 +119,7 @@ class ExportTab(QWidget):
 
     def _import(self) -> None:
         kinds = f"Annotations ({' '.join(f'*{suffix}' for suffix in READERS)});;All files (*)"
-        start = suggested_path(self._session.require(), "").parent
+        start = self._session.folder
         dialogs.choose_file(self, "Import annotations", start, kinds, partial(import_into, self._session), save=False)
 
 

@@ -1,6 +1,5 @@
 """Open a slide, and check or give its pixel size."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,17 @@ from napari_lymphcad.case.journal import default_reader
 from napari_lymphcad.case.locate import SUFFIX, data_folder
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.gui import dialogs
-from napari_lymphcad.gui.controls import PROBLEM_STYLE, button, caption, column, main_button, row, text, tipped
+from napari_lymphcad.gui.controls import (
+    PROBLEM_STYLE,
+    button,
+    caption,
+    column,
+    main_button,
+    row,
+    text,
+    tipped,
+    typed_microns,
+)
 from napari_lymphcad.gui.tools import PAN, RULER
 from napari_lymphcad.gui.workspace import Workspace
 from napari_lymphcad.slide.calibration import GIVEN
@@ -98,7 +107,7 @@ class OpenTab(QWidget):
             self._preferences.setValue("reader", name)
 
     def _set_typed(self) -> None:
-        if self._session.attempt(lambda document: document.case.calibrate(_number(self.mpp.text()), GIVEN)):
+        if self._session.attempt(lambda document: document.case.calibrate(typed_microns(self.mpp.text()), GIVEN)):
             self.mpp.clear()
 
     def _set_from_line(self) -> None:
@@ -106,7 +115,7 @@ class OpenTab(QWidget):
             line = self._workspace.gestures.ruler
             if line is None or not (pixels := float(np.linalg.norm(line[1] - line[0]))):
                 raise InputError("First press Draw a line, and drag along something of known length.")
-            microns = _number(self.length.text())
+            microns = typed_microns(self.length.text())
             source = f"a line of {microns:g} µm, measured as {pixels:.0f} pixels"
             if self._session.attempt(lambda document: document.case.calibrate(microns / pixels, source)):
                 self.length.clear()
@@ -125,11 +134,3 @@ class OpenTab(QWidget):
             beside = document.slide.path and document.case.path.parent == document.slide.path.parent
             place = "beside the slide" if beside else f"in {document.case.path.parent}"
             self.case_place.setText(f"Saved as you work, {place}.")
-
-
-def _number(typed: str) -> float:
-    """A decimal comma and the unit are accepted. "1,250" could be one or a thousand, so it is not."""
-    match = re.fullmatch(r"\s*(?![1-9]\d{0,2},\d{3}(?!\d))(\d*[.,]?\d+)\s*([uµμ]m|microns?)?\s*", typed, re.IGNORECASE)
-    if not match:
-        raise InputError(f"{typed!r} is not a clear number of µm. Write it like 0.25 or 1000.")
-    return float(match[1].replace(",", "."))

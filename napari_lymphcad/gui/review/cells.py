@@ -3,24 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-from napari_lymphcad.case.objects import BUILT_IN_CLASSES, CENTROBLAST, NON_CENTROBLAST, UNSURE, Change
+from napari_lymphcad.case.objects import Change
 from napari_lymphcad.gui.learner import Learner
-from napari_lymphcad.gui.review.decks import Deck, DoubtDeck
+from napari_lymphcad.gui.review.decks import CENTROBLAST_CALLS, Deck
 from napari_lymphcad.gui.review.sheet import Action, Sheet
 from napari_lymphcad.gui.session import Document, Session
 from napari_lymphcad.measure.nuclei import Nuclei
-from napari_lymphcad.report.descriptions import describe_candidate
-
-BLAST, OTHER = BUILT_IN_CLASSES[CENTROBLAST].name, BUILT_IN_CLASSES[NON_CENTROBLAST].name
-CALLS = [
-    ("CB", ("Y", "1"), BLAST, "Large, round and vesicular, with 1 to 3 nucleoli at the membrane."),
-    ("Not CB", ("N", "2"), OTHER, "Anything else."),
-    ("Unsure", ("U",), UNSURE, "Not counted. The result says what counting it would change."),
-    ("Centrocyte", ("C",), "Centrocyte", "Angulated or cleaved, with inconspicuous nucleoli."),
-    ("Dendritic", ("D",), "Dendritic cell", "Delicate membrane, bland chromatin and one central nucleolus."),
-    ("Macrophage", ("M",), "Macrophage", "A histiocyte."),
-    ("Endothelium", ("E",), "Endothelium", "A cell that lines a vessel."),
-]
 
 
 class CellReview:
@@ -54,26 +42,22 @@ class CellReview:
             self.leave()
 
     def show_cell(self, *more: Action) -> None:
-        deck, document, view = self.deck, self.document, self.sheet.cell
+        deck, view = self.deck, self.sheet.cell
         if not (card := deck.current):
             return
-        nucleus = deck.nucleus(card)
-        view.center, view.radius = (card.x, card.y), float(nucleus["major_axis"].max(initial=0)) / 2
-        about = describe_candidate(nucleus, document.calibrated().mpp, document.yardstick, document.classes)
-        actions = [Action(title, keys, help, partial(self._call, name)) for title, keys, name, help in CALLS]
+        view.subject, about = deck.look(card)
+        actions = [Action(title, keys, help, partial(self._call, name)) for title, keys, name, help in deck.calls]
         actions += [
-            Action("Back", ("B", "Left"), "Look at the cell before, and change it if you like.", self.back),
+            Action("Back", ("B", "Left"), "Look at the one before, and change it if you like.", self.back),
             *more,
         ]
         if not more:
-            actions.append(Action("Skip", ("Right",), "Come back to this cell later.", self._skip))
-        heading = deck.title if isinstance(deck, DoubtDeck) else f"{deck.title}: {len(deck.waiting)} to decide"
+            actions.append(Action("Skip", ("Right",), "Come back to this one later.", self._skip))
         self.sheet.present(
-            view, heading, "\n".join(filter(None, [card.remark, about])), [*actions, *self.general_actions()]
+            view, deck.heading, "\n".join(filter(None, [card.remark, about])), [*actions, *self.general_actions()]
         )
-        own = {
-            str(number): partial(self._call, known.name) for number, known in document.classes.items() if number < 10
-        }
+        classes = self.document.classes if deck.calls is CENTROBLAST_CALLS else {}
+        own = {str(number): partial(self._call, known.name) for number, known in classes.items() if number < 10}
         self.sheet.keys |= {**own, "Right": self._skip}
 
     def general_actions(self) -> list[Action]:
@@ -115,7 +99,8 @@ class CellReview:
             if self.is_open:
                 deck.reorder(ranked)
 
-        self._learner.learn(deck.to_rank(), reorder, by_doubt=deck.by_doubt)
+        if deck.calls is CENTROBLAST_CALLS:
+            self._learner.learn(deck.to_rank(), reorder, by_doubt=deck.by_doubt)
 
     def _changed(self, change: Change) -> None:
         if not self._saving:

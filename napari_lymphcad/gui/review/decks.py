@@ -4,13 +4,41 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from napari_lymphcad.case.objects import Change
+from napari_lymphcad.case.objects import BUILT_IN_CLASSES, CENTROBLAST, NON_CENTROBLAST, UNSURE, Change
 from napari_lymphcad.core.box import Box
+from napari_lymphcad.gui.review.views import Subject
 from napari_lymphcad.gui.session import Document
 from napari_lymphcad.measure.nuclei import Nuclei
+from napari_lymphcad.report.descriptions import describe_candidate
 from napari_lymphcad.workflows.grading import second_reader
 from napari_lymphcad.workflows.grading.fields import Field, Plan
 from napari_lymphcad.workflows.grading.review import FieldCount
+
+
+class Call(NamedTuple):
+    """An answer that a reader can give."""
+
+    title: str
+    keys: tuple[str, ...]
+    name: str
+    help: str
+
+
+OTHER = BUILT_IN_CLASSES[NON_CENTROBLAST].name
+CENTROBLAST_CALLS = [
+    Call(
+        "CB",
+        ("Y", "1"),
+        BUILT_IN_CLASSES[CENTROBLAST].name,
+        "Large, round and vesicular, with 1 to 3 nucleoli at the membrane.",
+    ),
+    Call("Not CB", ("N", "2"), OTHER, "Anything else."),
+    Call("Unsure", ("U",), UNSURE, "Not counted. The result says what counting it would change."),
+    Call("Centrocyte", ("C",), "Centrocyte", "Angulated or cleaved, with inconspicuous nucleoli."),
+    Call("Dendritic", ("D",), "Dendritic cell", "Delicate membrane, bland chromatin and one central nucleolus."),
+    Call("Macrophage", ("M",), "Macrophage", "A histiocyte."),
+    Call("Endothelium", ("E",), "Endothelium", "A cell that lines a vessel."),
+]
 
 
 class Card(NamedTuple):
@@ -27,7 +55,7 @@ def cards_of(nuclei: Nuclei) -> list[Card]:
 class Deck:
     """Subclasses say which cards wait. The one in front stays there when the rest are put in a new order."""
 
-    title = ""
+    title, calls = "", CENTROBLAST_CALLS
     by_doubt = False
 
     def __init__(self, document: Document) -> None:
@@ -43,6 +71,19 @@ class Deck:
 
     def nucleus(self, card: Card) -> Nuclei:
         return self.document.case.nuclei(Box(int(card.x), int(card.y), 1, 1)).with_ids([card.key])
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title}: {len(self.waiting)} to decide"
+
+    def look(self, card: Card) -> tuple[Subject, str]:
+        nucleus = self.nucleus(card)
+        radius = float(nucleus["major_axis"].max(initial=0)) / 2
+        return Subject((card.x, card.y), radius), self.describe(nucleus)
+
+    def describe(self, nucleus: Nuclei) -> str:
+        document = self.document
+        return describe_candidate(nucleus, document.calibrated().mpp, document.yardstick, document.classes)
 
     def decide(self, card: Card, name: str) -> Change | None:
         return self.document.editor.call(self.nucleus(card), name)
@@ -107,6 +148,10 @@ class DoubtDeck(Deck):
     def __init__(self, document: Document, pool: Nuclei) -> None:
         self._pool = pool
         super().__init__(document)
+
+    @property
+    def heading(self) -> str:
+        return self.title
 
     def _undecided(self, nuclei: Nuclei) -> Nuclei:
         decided = self.document.case.decided_nuclei()

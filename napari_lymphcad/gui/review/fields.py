@@ -8,8 +8,8 @@ import shapely
 from napari_lymphcad.case.objects import CENTROBLAST, FIRST_READ, Change, classes_of
 from napari_lymphcad.core.errors import InputError
 from napari_lymphcad.gui.learner import Learner
-from napari_lymphcad.gui.review.cells import OTHER, CellReview
-from napari_lymphcad.gui.review.decks import FieldDeck
+from napari_lymphcad.gui.review.cells import CellReview
+from napari_lymphcad.gui.review.decks import OTHER, FieldDeck
 from napari_lymphcad.gui.review.sheet import Action, Sheet
 from napari_lymphcad.gui.session import Document, Session
 from napari_lymphcad.measure.nuclei import Nuclei

@@ -1,5 +1,7 @@
 """The three ways in which the sheet shows tissue: one cell, a gallery, and a part of a field."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 import shapely
@@ -15,17 +17,31 @@ from napari_lymphcad.gui.session import Document
 from napari_lymphcad.measure.nuclei import Nuclei
 
 YELLOW = "#ffd400"
-_NEIGHBORHOOD_UM, _THUMBNAIL_UM, _THUMBNAIL_PX = 80.0, 24.0, 104
+_NEIGHBORHOOD_UM, _SURROUNDINGS_UM, _THUMBNAIL_UM, _THUMBNAIL_PX = 80.0, 200.0, 24.0, 104
 
 
 def tissue(document: Document, center: Doubles | tuple[float, float], width: int, height: int, zoom: float) -> QImage:
     """`zoom` is screen pixels per slide pixel."""
     half = np.array([width, height]) / 2 / zoom
     box = Box.around(*(center - half), *(center + half)).padded(2)
-    rgb = document.slide.for_display(document.slide.read(*box))
-    shift = (np.array(box[:2]) + 0.5 - center + half) * zoom - 0.5
-    rgb = cv2.GaussianBlur(rgb, (0, 0), 0.4 / zoom) if zoom < 0.7 else rgb
-    return picture_of(cv2.warpAffine(rgb, np.c_[zoom * np.eye(2), shift], (width, height), flags=cv2.INTER_CUBIC))
+    if zoom < 0.35:  # a large deposit comes from the pyramid
+        box = box.clipped(document.slide.box)
+    rgb = document.slide.for_display(document.slide.read_reduced(box, 1 if zoom >= 0.35 else 1 / zoom))
+    scale = zoom * box.width / rgb.shape[1]
+    shift = (np.array(box[:2]) - center + half) * zoom + (scale - 1) / 2
+    rgb = cv2.GaussianBlur(rgb, (0, 0), 0.4 / scale) if scale < 0.7 else rgb
+    return picture_of(
+        cv2.warpAffine(
+            rgb, np.c_[scale * np.eye(2), shift], (width, height), flags=cv2.INTER_CUBIC, borderValue=(255,) * 3
+        )
+    )
+
+
+class Subject(NamedTuple):
+    center: tuple[float, float]
+    radius: float = 0.0
+    outline: shapely.Polygon | None = None
+    """Of something larger than a cell."""
 
 
 class View(QWidget):
@@ -61,19 +77,27 @@ class View(QWidget):
 class CellView(View):
     """One cell among its neighbors. Ticks point at it from outside, so that nothing is drawn on it."""
 
-    center, radius = (0.0, 0.0), 0.0
+    subject = Subject((0.0, 0.0))
 
     def draw(self, painter: QPainter, document: Document, mpp: float) -> None:
-        zoom = min(self.width(), self.height()) * mpp / _NEIGHBORHOOD_UM
-        painter.drawImage(0, 0, tissue(document, self.center, self.width(), self.height(), zoom))
-        middle, gap = QRectF(self.rect()).center(), max(self.radius * zoom, 4 / mpp * zoom) + 8
+        center, radius, outline = self.subject
+        side_um = _NEIGHBORHOOD_UM if outline is None else max(_SURROUNDINGS_UM, 2.6 * radius * mpp)
+        zoom, middle = min(self.width(), self.height()) * mpp / side_um, QRectF(self.rect()).center()
+        painter.drawImage(0, 0, tissue(document, center, self.width(), self.height(), zoom))
+        gap = max(radius * zoom, 4 / mpp * zoom) + 8
 
         def ticks() -> None:
             for way in (QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)):
                 painter.drawLine(middle + way * gap, middle + way * (gap + 16))
 
-        outlined(painter, "white", ticks)
-        self.draw_scale(painter, document, zoom, mpp, 10)
+        if outline is None:
+            outlined(painter, "white", ticks)
+        else:
+            ring = QPolygonF(
+                [middle + QPointF(*point) for point in (np.array(outline.exterior.coords) - center) * zoom]
+            )
+            outlined(painter, YELLOW, lambda: painter.drawPolyline(ring), 1)
+        self.draw_scale(painter, document, zoom, mpp, 10 if outline is None else 50 if side_um < 1000 else 500)
 
 
 class GalleryView(View):

@@ -53,7 +53,7 @@ class Thresholding(StepWidget):
         (counts, middles), marked = stain_histogram(stain), stain_histogram(stain, mask)[0]
         used = max(np.searchsorted(counts.cumsum(), 0.999 * counts.sum()), np.searchsorted(middles, 1.2 * level), 8) + 1
         edges = np.append(0, middles + middles[0])
-        self.histogram.show_counts(counts[:used], marked[:used], edges[: used + 1], level)
+        self.histogram.show_counts(counts[:used], marked[:used], edges[: used + 1], [] if level is None else [level])
         self.note.setText(f"Level {level:.2f}. Nuclei cover {mask.mean():.0%} of the preview.{self.zoom_hint(box)}")
 
     def apply(self, region: shapely.Geometry | None) -> None:

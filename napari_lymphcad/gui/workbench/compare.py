@@ -1,12 +1,11 @@
 """Run several methods side by side on corrected tissue, tune one, and use it."""
 
 from napari import Viewer
-from qtpy.QtCore import QSize, Qt
-from qtpy.QtGui import QIcon
-from qtpy.QtWidgets import QListView, QListWidget, QListWidgetItem
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QListWidget, QListWidgetItem
 
 from napari_lymphcad.core.progress import Work
-from napari_lymphcad.gui.controls import button, main_button, pixmap_of, row, text, tipped
+from napari_lymphcad.gui.controls import Gallery, button, main_button, row, text, tipped
 from napari_lymphcad.gui.corrected import mark_button
 from napari_lymphcad.gui.dock import Dock
 from napari_lymphcad.gui.session import Document
@@ -31,11 +30,7 @@ class Compare(Dock):
         self.methods.setFixedHeight(110)
         self.run = main_button("Compare", "Run the ticked methods where you marked the nuclei as right.", self._compare)
         self.trials: list[Trial] = []
-        self.results = tipped(QListWidget(), f"PQ is panoptic quality, and 1 is perfect. {plots.LEGEND}")
-        self.results.setViewMode(QListView.ViewMode.IconMode)
-        self.results.setMovement(QListView.Movement.Static)
-        self.results.setResizeMode(QListView.ResizeMode.Adjust)
-        self.results.setIconSize(QSize(_PICTURE_PX, _PICTURE_PX))
+        self.results = Gallery(_PICTURE_PX, f"PQ is panoptic quality, and 1 is perfect. {plots.LEGEND}")
         self.tune = button(
             "Tune", "Search the chosen method's settings for 20 s, and score them on a held-back part.", self._tune
         )
@@ -82,14 +77,12 @@ class Compare(Dock):
         self.results.clear()
         for trial in trials:
             mpp = self.session.require().calibrated().mpp
-            pixmap = pixmap_of(plots.fates_picture(trial.shown, trial.found, _PICTURE_PX, round(_PICTURE_UM / 2 / mpp)))
-            (icon := QIcon(pixmap)).addPixmap(pixmap, QIcon.Mode.Selected)
             values = trial.values(mpp)
-            item = QListWidgetItem(
-                icon, f"{trial.name}\nPQ {figure(values['panoptic_quality'])}, {trial.seconds:.2f} s", self.results
+            self.results.add(
+                plots.fates_picture(trial.shown, trial.found, _PICTURE_PX, round(_PICTURE_UM / 2 / mpp)),
+                f"{trial.name}\nPQ {figure(values['panoptic_quality'])}, {trial.seconds:.2f} s",
+                f"Dice {figure(values['dice'])}; Hausdorff distance {figure(values['hausdorff_um'])} µm",
             )
-            item.setToolTip(f"Dice {figure(values['dice'])}; Hausdorff distance {figure(values['hausdorff_um'])} µm")
-            item.setSizeHint(QSize(_PICTURE_PX + 4, _PICTURE_PX + 42))
         self.results.setCurrentRow(0)
         for control in (self.tune, self.use):
             control.setEnabled(bool(trials))

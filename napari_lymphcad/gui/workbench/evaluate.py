@@ -12,7 +12,7 @@ from napari_lymphcad.gui import dialogs
 from napari_lymphcad.gui.controls import button, caption, choice, main_button, row, text, tipped
 from napari_lymphcad.gui.corrected import mark_button
 from napari_lymphcad.gui.dock import Dock
-from napari_lymphcad.gui.panel.export_tab import suggested_path, write_file
+from napari_lymphcad.gui.panel.export_tab import write_file
 from napari_lymphcad.gui.session import Document
 from napari_lymphcad.gui.workbench.scores import ScoreView
 from napari_lymphcad.report import plots, scores
@@ -55,7 +55,7 @@ class Evaluate(Dock):
     def _choose(self) -> None:
         with self.session.guarded():
             if self.reference.currentIndex() == _FILE:
-                start = suggested_path(self.session.require(), "").parent
+                start = self.session.folder
                 dialogs.choose_file(self, "The reference", start, "All files (*)", self._evaluate, save=False)
             else:
                 self._evaluate(None)

@@ -1,9 +1,12 @@
 """An evaluation's figures and plots."""
 
+from collections.abc import Sequence
+
 from qtpy.QtWidgets import QLabel, QWidget
 
+from napari_lymphcad.core.arrays import Rgb
 from napari_lymphcad.gui import dialogs
-from napari_lymphcad.gui.controls import button, column, fill, pixmap_of, row, table_view, text
+from napari_lymphcad.gui.controls import Gallery, button, column, fill, pixmap_of, row, table_view, text
 from napari_lymphcad.report import scores
 from napari_lymphcad.workflows.evaluation import Evaluation
 
@@ -21,8 +24,8 @@ class ScoreView(QWidget):
         self.setLayout(column(self.table, self.notes, self.plots))
         self.present(None)
 
-    def present(self, evaluation: Evaluation | None) -> None:
-        self.evaluation = evaluation
+    def present(self, evaluation: Evaluation | None, mistakes: Sequence[tuple[Rgb, str]] = ()) -> None:
+        self.evaluation, self._mistakes = evaluation, mistakes
         self.setVisible(evaluation is not None)
         if evaluation:
             fill(self.table, [("", ""), *scores.score_lines(evaluation.values()).items()])
@@ -40,4 +43,8 @@ class ScoreView(QWidget):
                 table := table_view([], "Each class against all the others."),
                 scores.class_table(self.evaluation.values()),
             )
-            dialogs.window(self, "Plots and classes", pictures, table)
+            gallery = Gallery(96, "The worst mistakes. Point at one for its file and class.")
+            gallery.setFixedHeight(130)
+            for rgb, caption in self._mistakes:
+                gallery.add(rgb, caption.rpartition(": ")[2], caption)
+            dialogs.window(self, "Plots and classes", pictures, table, *[gallery] * bool(self._mistakes))

@@ -21,12 +21,13 @@ def ranked(case: Case, kind: RegionKind) -> list[Region]:
     return sorted(judged, key=lambda region: -(1 if region.score is None else region.score))
 
 
-def decide(case: Case, key: int, verdict: str) -> Change | None:
+def decide(case: Case, regions: Sequence[Region], verdict: str) -> Change | None:
+    changed = [region for region in regions if region.verdict != verdict]
     with case.edit("") as edit:
-        for region in case.regions():
-            if region.id == key and region.verdict != verdict:
-                edit.keep_region(dataclasses.replace(region, verdict=verdict))
-                edit.summary = f"{verdict.capitalize()} a {region.kind.lower()}"
+        for region in changed:
+            edit.keep_region(dataclasses.replace(region, verdict=verdict))
+            what = f"a {region.kind.lower()}" if len(changed) == 1 else f"{len(changed):,} candidates"
+            edit.summary = f"{verdict.capitalize()} {what}"
     return edit.change
 
 

@@ -4,7 +4,7 @@ They follow from its nuclei's stored densities, so a threshold can move without 
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from napari_lymphcad.workflows.runs import Yardstick
 from napari_lymphcad.workflows.tasks.tally import Tally
 
 HOT_SPOT_CELLS = 500
+SCORED = "Scored IHC"
 _KEY, _SAMPLED_BLOCKS = 2, 120
 
 
@@ -60,24 +61,25 @@ def grades_of(density: Floats, chosen: np.ndarray, settings: IhcSettings) -> Int
 def stored_settings(case: Case) -> IhcSettings | None:
     """None until the slide has been scored."""
     values = case.values(decisions.TASK).get(_KEY)
-    return values and IHC.settings(values)
+    return cast(IhcSettings, IHC.settings(values)) if values else None
 
 
 def keep_settings(case: Case, settings: IhcSettings) -> Change | None:
     Scorer.of(case, settings)
-    with case.edit(f"Scored IHC, positive from {settings.weak:g}") as edit:
+    case.suggest_classes(GRADES)
+    with case.edit(f"{SCORED} at {settings.weak:g}, {settings.moderate:g} and {settings.strong:g}") as edit:
         if stored_settings(case) != settings:
             edit.set_value(decisions.TASK, _KEY, IHC.values(settings))
     return edit.change
 
 
-def ihc_scores(tally: Tally, settings: IhcSettings, *, hot_spot: bool = True) -> dict[str, Any]:
+def ihc_scores(tally: Tally, settings: IhcSettings) -> dict[str, Any]:
     grades = grades_of(tally.values[:, 0], tally.values[:, 1], settings)
     places = [
         {"place": title, **scores_of(np.bincount(grades[cells], minlength=4), area), "area_mm2": area}
         for title, cells, area in tally.places
     ]
-    if hot_spot and len(grades) >= HOT_SPOT_CELLS and grades.any():
+    if len(grades) >= HOT_SPOT_CELLS and grades.any():
         center, cells = _hot_spot(tally.points, grades > 0)
         radius = float(np.hypot(*(tally.points[cells] - center).T).max())
         places.append(

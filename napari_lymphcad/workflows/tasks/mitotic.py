@@ -25,11 +25,11 @@ from napari_lymphcad.workflows.tasks.scan import scan, tissue_share
 KIND = RegionKind.MITOSIS
 COUNTED_MM2 = 10 * HPF_MM2
 COARSEST_MPP = 0.75
-_RADIUS_UM, _SQUARE_PX, _MOST_CANDIDATES = 7.0, 32, 4000
+_RADIUS_UM, _SQUARE_PX, _MOST_CANDIDATES, _LEAST_STAINED = 7.0, 32, 4000, 0.5
 
 
 def figures_on(analyzer: Analyzer) -> Work[tuple[Doubles, ScoreMap]]:
-    """(N, 3) x, y and score of the candidates, the likeliest first; and a map of where there is tissue."""
+    """(N, 3) x, y and score of the candidates, the likeliest first; and a map of how much is stained."""
     if analyzer.mpp > COARSEST_MPP:
         raise InputError(f"At {analyzer.mpp:g} µm per pixel mitoses cannot be made out. Scan at 20× or more.")
     step = mitoses.MPP / analyzer.mpp
@@ -45,15 +45,19 @@ def figures_on(analyzer: Analyzer) -> Work[tuple[Doubles, ScoreMap]]:
 
     found = np.vstack([np.empty((0, 3)), *(yield from scan(analyzer, mitoses.MPP, mitoses.CONTEXT_PX, look))])
     box = Box(0, 0, *(round(side * _SQUARE_PX * step) for side in grid[2:]))
-    # A square that is half tissue is tissue: the gaps between cells are part of a field.
-    return found[np.argsort(-found[:, 2], kind="stable")], ScoreMap(
-        (2 * tissue[None]).clip(max=1), box, {"model": "mitoses", "mpp": analyzer.mpp}
-    )
+    facts = {"model": "mitoses", "mpp": analyzer.mpp}
+    return found[np.argsort(-found[:, 2], kind="stable")], ScoreMap(tissue[None], box, facts)
 
 
 def search_for_mitoses(analyzer: Analyzer, case: Case) -> Work[None]:
-    found, tissue = yield from figures_on(analyzer)
+    """Fat is left out: it is no part of a field, and its dark, squeezed nuclei pass for figures."""
+    found, stained = yield from figures_on(analyzer)
+    solid = cv2.blur(stained.values[0], (5, 5)) > _LEAST_STAINED
+    squares = (found[:, 1::-1] * solid.shape[1] / stained.box.width).astype(int).clip(0, np.subtract(solid.shape, 1))
+    found = found[solid[tuple(squares.T)]]
     kept = found[: max(_MOST_CANDIDATES, np.count_nonzero(found[:, 2] >= mitoses.CALL))]
+    # A square that is half stained is tissue: the gaps between cells are part of a field.
+    tissue = stained._replace(values=(2 * stained.values).clip(max=1) * solid)
     store_findings(case, KIND, [_figure(x, y, analyzer.mpp, round(score, 3)) for x, y, score in kept.tolist()], tissue)
 
 
@@ -67,7 +71,7 @@ def toggle(case: Case, x: float, y: float) -> Change | None:
         raise InputError("That is outside the slide. Click on a mitotic figure.")
     for region in findings.ranked(case, KIND):
         if shapely.contains_xy(region.outline, x, y):
-            return findings.decide(case, region.id, REJECTED if region.verdict == CONFIRMED else CONFIRMED)
+            return findings.decide(case, [region], REJECTED if region.verdict == CONFIRMED else CONFIRMED)
     with case.edit("Added a mitosis") as edit:
         edit.keep_region(
             Region(0, KIND, _figure(x, y, checked_mpp(case.mpp)).outline, corrected=True, verdict=CONFIRMED)
@@ -123,6 +127,30 @@ class HotSpot:
             found.facts["mpp"] != mpp,
         )
 
+    def result(self, case: Case) -> dict[str, Any]:
+        """Unreviewed is not score 1."""
+        confirmed, reviewed = (
+            sum(one.verdict == CONFIRMED for one in self.inside),
+            findings.completed(case, KIND, self.inside),
+        )
+        reasons = ["The candidates were found at another pixel size."] * self.is_stale
+        reasons += ["The review of the hot spot is not complete."] * (not reviewed)
+        if self.area_mm2 < COUNTED_MM2:
+            reasons.append(f"There is only {self.area_mm2:.2f} mm² of tissue, and ten fields cover {COUNTED_MM2:.2f}.")
+        return {
+            "candidates": len(self.figures),
+            "machine_calls": sum((one.score or 0) >= mitoses.CALL for one in self.figures),
+            "tissue_mm2": self.tissue_mm2,
+            "hot_spot": {"x": self.center[0], "y": self.center[1], "radius_px": self.radius, "area_mm2": self.area_mm2},
+            "undecided": sum(not one.verdict for one in self.inside),
+            "confirmed": confirmed,
+            "figures": [list(one.outline.centroid.coords[0]) for one in self.inside if one.verdict == CONFIRMED],
+            "per_mm2": confirmed / self.area_mm2 if reviewed and self.area_mm2 and not self.is_stale else None,
+            "score": None if reasons else mitoses.nottingham_score(confirmed),
+            "no_score_because": " ".join(reasons) or None,
+            "reviewed": reviewed,
+        }
+
 
 def _fullest(points: Doubles, weights: Doubles, tissue: np.ndarray, side_um: float) -> Doubles:
     """In squares of the map. A circle that is partly off the tissue is judged by its density, down to half."""
@@ -139,28 +167,10 @@ def _fullest(points: Doubles, weights: Doubles, tissue: np.ndarray, side_um: flo
     return np.asarray((np.array(np.unravel_index(merit.argmax(), merit.shape)[::-1]) + 0.5) * shrink)
 
 
+def in_hot_spot(case: Case) -> list[Region]:
+    return spot.inside if (spot := HotSpot.of(case)) else []
+
+
 def mitotic_count(case: Case) -> dict[str, Any] | None:
-    """None before a search. Unreviewed is not score 1."""
-    if (spot := HotSpot.of(case)) is None:
-        return None
-    confirmed, reviewed = (
-        sum(one.verdict == CONFIRMED for one in spot.inside),
-        findings.completed(case, KIND, spot.inside),
-    )
-    reasons = ["The candidates were found at another pixel size."] * spot.is_stale
-    reasons += ["The review of the hot spot is not complete."] * (not reviewed)
-    if spot.area_mm2 < COUNTED_MM2:
-        reasons.append(f"There is only {spot.area_mm2:.2f} mm² of tissue, and ten fields cover {COUNTED_MM2:.2f}.")
-    return {
-        "candidates": len(spot.figures),
-        "machine_calls": sum((one.score or 0) >= mitoses.CALL for one in spot.figures),
-        "tissue_mm2": spot.tissue_mm2,
-        "hot_spot": {"x": spot.center[0], "y": spot.center[1], "radius_px": spot.radius, "area_mm2": spot.area_mm2},
-        "undecided": sum(not one.verdict for one in spot.inside),
-        "confirmed": confirmed,
-        "figures": [list(one.outline.centroid.coords[0]) for one in spot.inside if one.verdict == CONFIRMED],
-        "per_mm2": confirmed / spot.area_mm2 if reviewed and spot.area_mm2 and not spot.is_stale else None,
-        "score": None if reasons else mitoses.nottingham_score(confirmed),
-        "no_score_because": " ".join(reasons) or None,
-        "reviewed": reviewed,
-    }
+    """None before a search."""
+    return spot.result(case) if (spot := HotSpot.of(case)) else None

@@ -51,6 +51,10 @@ class Section:
         spans = len(placed) >= 3 and all(np.linalg.matrix_rank(side - side[0], 1) == 2 for side in np.hsplit(placed, 2))
         return Warp(placed[:, :2], placed[:, 2:], 1e-6) if spans else None
 
+    @property
+    def facts(self) -> dict[str, object]:
+        return {"agreement": self.agreement, "landmarks": len(self.landmarks)}
+
     def opened(self, beside: Case) -> Case:
         """Where it was, or beside this case if both have moved."""
         return open_case(self.case if Path(self.case).exists() else beside.path.with_name(Path(self.case).name))
@@ -112,7 +116,7 @@ def seen_from(warp: Warp, section: Slide, corner: Doubles, step: float, shape: t
     if not (box := Box.around(*low, *high).padded(2).clipped(section.box)).area:
         return np.full((*shape[:2], 3), 255, np.uint8)
     rgb = section.for_display(
-        section.read_reduced(box, max(float(np.hypot(*(high - low)) / np.hypot(*shape[:2]) / 1.3), 1))
+        section.read_reduced(box, max(float(np.hypot(*(high - low)) / np.hypot(shape[0], shape[1]) / 1.3), 1))
     )
     inside = ((where - box[:2]) * rgb.shape[1::-1] / box[2:] - 0.5).astype(np.float32)
     return np.asarray(cv2.remap(rgb, inside, None, cv2.INTER_LINEAR, borderValue=(255, 255, 255)))
@@ -153,4 +157,4 @@ def carry(case: Case, *, back: bool = False) -> Change | None:
 def section_facts(case: Case) -> dict[str, object] | None:
     if (section := Section.of(case)) is None or section.warp is None:
         return None
-    return {"agreement": section.agreement, "landmarks": len(section.landmarks)}
+    return section.facts

@@ -54,6 +54,10 @@ def drawn_in(case: Case) -> list[Example]:
     return [Example(path, label, case.fingerprint, case.mpp, region.outline) for label, region in named if label]
 
 
+def drawn_in_folder(folder: Path) -> list[Example]:
+    return [example for path in sorted(folder.rglob(f"*{SUFFIX}")) for example in examples_in(path)]
+
+
 def _by_folder(folder: Path) -> Iterator[Example]:
     """A folder within a class's folder is a case."""
     for path in slides_in(folder):

@@ -42,7 +42,7 @@ def held_out_logits(
     )
     for done, (at, held) in enumerate(folds):
         kept = np.delete(np.arange(len(bags)), held)
-        work = trainer([bags[row] for row in kept], classes[kept])
+        work = trainer([bags[row] for row in kept.tolist()], classes[kept])
         try:
             while next(work):
                 yield Progress("Validating", done, len(folds))

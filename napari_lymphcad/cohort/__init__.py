@@ -1,0 +1,1 @@
+"""Run many slides, and keep track of them."""
