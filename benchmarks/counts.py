@@ -63,7 +63,7 @@ def mitoses() -> None:
 
 
 def ihc() -> None:
-    right = []
+    right, is_found = [], {"positive": list[bool](), "negative": list[bool]()}
     for image in nuclei_set("deepliif-ki67", "test"):
         signs = pd.read_csv(data_folder() / "nuclei/deepliif-ki67/classes" / f"{image.name}.csv", index_col="id")[
             "class"
@@ -71,6 +71,9 @@ def ihc() -> None:
         table = lc.score_ihc(image.rgb, labels := lc.segment_nuclei(image.rgb, image.mpp), image.mpp).set_index("label")
         true, found = Overlap.of(image.labels, labels).matches
         right += list((signs[true] == "positive").to_numpy() == table.is_positive[found].to_numpy())
+        for key, sign in signs.items():
+            is_found[sign].append(bool((labels[image.labels == key] > 0).mean() > 0.4))
+    row("DeepLIIF, share found", *(cell for sign, hits in is_found.items() for cell in (sign, float(np.mean(hits)))))
     row("DeepLIIF", "Matched nuclei", len(right), "Right sign", float(np.mean(right)))
     for name, mpp in (("node-cytokeratin-follicle.jpg", 0.48), ("double-stain-detail.jpg", 0.253)):
         rgb = read_rgb(node().with_name(name))

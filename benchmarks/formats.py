@@ -9,8 +9,7 @@ import numpy as np
 import openslide
 
 import napari_lymphcad as lc
-from benchmarks.common import mosaic, node, row, seconds
-from benchmarks.slides import launch
+from benchmarks.common import launch, mosaic, node, row, seconds
 from training.datasets import data_folder
 
 _TILE_PX, _TILES = 512, 60

@@ -2,25 +2,11 @@
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from benchmarks.common import mosaic, node, row
-
-
-def launch(*arguments: object, **environment: str) -> tuple[str, float, float]:
-    """Output, seconds and peak GB of a Python module."""
-    started, command = time.perf_counter(), [sys.executable, "-m", *map(str, arguments)]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=os.environ | environment
-    ) as child:
-        output = child.stdout.read().decode() if child.stdout else ""
-        _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, command
-    return output, time.perf_counter() - started, usage.ru_maxrss / 1e6
+from benchmarks.common import launch, mosaic, node, row
 
 
 def analyze(title: str, slide: Path, case: Path, *options: object, **environment: str) -> float:
@@ -42,6 +28,8 @@ def main(folder: Path) -> None:
     output, theirs, _ = launch("benchmarks.plain_slide", node(), OMP_NUM_THREADS="1")
     row("Node, plain recipe", output.strip(), theirs, "")
     small, large = (analyze(f"{area} mm²", slide, Path(f"{slide}.lymphcad")) for area, slide in slides.items())
+    for task in ("metastasis", "mitoses", "lymphocytes"):
+        analyze(f"100 mm², --task {task}", slides[100], folder / "task.lymphcad", "--task", task)
     both = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(both)})
     single = analyze("100 mm², one core", slides[100], folder / "one-core.lymphcad")

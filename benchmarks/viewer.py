@@ -117,12 +117,16 @@ def scribbling(workspace: Workspace) -> None:
     row("Retraining on scribbles, whole node (s)", seconds(search))
 
 
+def window() -> Workspace:
+    show_panel(viewer := napari.Viewer())
+    (workspace := Workspace.of(viewer)).window.resize(1366, 740)
+    idle()
+    return workspace
+
+
 def main(folder: Path) -> None:
     os.environ["LYMPHCAD_HOME"] = str(folder)
-    viewer = napari.Viewer()
-    workspace = Workspace.of(viewer)
-    show_panel(viewer)
-    workspace.window.resize(1366, 740)
+    workspace = window()
 
     def reopen(slide: Path) -> float:
         workspace.session.close()
@@ -154,7 +158,7 @@ def main(folder: Path) -> None:
     previews(workspace)
     scribbling(workspace)
     keyboard_review(workspace)
-    viewer.close()
+    workspace.viewer.close()
 
 
 if __name__ == "__main__":

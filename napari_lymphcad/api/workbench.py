@@ -11,15 +11,17 @@ from numpy.typing import ArrayLike
 
 from napari_lymphcad.case.case import Case
 from napari_lymphcad.case.locate import SUFFIX, open_case, slide_of
-from napari_lymphcad.core.errors import InputError, SlideError
+from napari_lymphcad.core.errors import CaseError, InputError, SlideError
 from napari_lymphcad.core.files import PathLike
 from napari_lymphcad.core.pixels import as_labels
 from napari_lymphcad.core.progress import OnProgress, finish, ignore
 from napari_lymphcad.core.units import checked_mpp
 from napari_lymphcad.exchange.image_tables import lists_images
+from napari_lymphcad.exchange.label_reader import size_of_labels
 from napari_lymphcad.exchange.objects import Context, Objects
 from napari_lymphcad.exchange.selection import area_of, context_of
 from napari_lymphcad.report import scores
+from napari_lymphcad.slide.formats import SUFFIXES
 from napari_lymphcad.slide.slide import open_slide
 from napari_lymphcad.workflows import comparison, recipe_files, sides
 from napari_lymphcad.workflows.analyzer import Analyzer
@@ -88,7 +90,12 @@ def _opened(side: Side | None, stack: ExitStack) -> Case | Path | Objects | None
     if side is None or isinstance(side, Case):
         return side
     if isinstance(side, str | Path):
-        return stack.enter_context(open_case(side)) if Path(side).suffix.lower() == SUFFIX else Path(side)
+        suffix = (path := Path(side)).suffix.lower()
+        is_slide = suffix in SUFFIXES and path.exists() and size_of_labels(path) is None
+        with suppress(*[CaseError] * is_slide):  # with no case, it is refused as a label image
+            if is_slide or suffix == SUFFIX:
+                return stack.enter_context(open_case(path))
+        return path
     return sides.in_labels(as_labels(side, np.shape(side)))  # type: ignore[arg-type]
 
 

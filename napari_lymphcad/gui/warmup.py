@@ -1,5 +1,6 @@
-"""Compile the loops that panning and editing need while the user is still choosing a slide."""
+"""Compile and import what analyzing, panning and editing need while the user is still choosing a slide."""
 
+import gc
 import threading
 from functools import cache
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from napari_lymphcad.gui.internals import inner_edges
 from napari_lymphcad.measure.extract import extract_nuclei
+from napari_lymphcad.nuclei.segmenters import predictor
 from napari_lymphcad.preprocess.clean import nuclear_stain
 from napari_lymphcad.stains.density import Stains
 
@@ -22,3 +24,6 @@ def _warm_up() -> None:
     nuclear_stain(rgb := np.zeros((4, 4, 3), np.uint8), Stains(), 1)
     nuclei = extract_nuclei(rgb, labels, mpp=1, stains=Stains())
     nuclei.duplicates_of(nuclei)
+    predictor(None)
+    # A full garbage collection stops the window for as long as it takes to visit napari's and torch's objects.
+    gc.freeze()

@@ -7,6 +7,8 @@ from napari import Viewer
 from napari.layers import Image
 from qtpy.QtWidgets import QCheckBox
 
+from napari_lymphcad.core.arrays import Rgb
+from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.progress import Job, Progress, Work
 from napari_lymphcad.gui import dialogs
 from napari_lymphcad.gui.controls import button, caption, choice, main_button, row, text, tipped
@@ -64,19 +66,21 @@ class Evaluate(Dock):
         area: shapely.Geometry | None = region.outline if (region := self.session.selected_region) else None
         lesions, imported = self.lesions.isChecked(), self.reference.currentIndex() == _IMPORTED
 
-        def work(document: Document) -> Work[Evaluation]:
+        def work(document: Document) -> Work[tuple[Evaluation, tuple[Rgb, Box] | None]]:
             yield Progress("Scoring")
             if path:
-                return sides.case_against(document.case, path, area=area, lesions=lesions)
-            return (sides.against_imports if imported else sides.against_corrections)(document.case, area)
+                evaluation = sides.case_against(document.case, path, area=area, lesions=lesions)
+            else:
+                evaluation = (sides.against_imports if imported else sides.against_corrections)(document.case, area)
+            return evaluation, plots.overlay(evaluation.drawn, None)
 
-        self.session.compute(work, self._present)
+        self.session.compute(work, lambda result: self._present(*result))
 
-    def _present(self, evaluation: Evaluation) -> None:
+    def _present(self, evaluation: Evaluation, drawn: tuple[Rgb, Box] | None) -> None:
         self.scores.present(evaluation)
         self._show_state()
         frame = self.session.require().frame
-        if drawn := plots.overlay(evaluation.drawn, None):
+        if drawn:
             rgba, box = drawn
             layer = Image(rgba, name="Evaluation", rgb=True, **frame.placement(box, box.width / rgba.shape[1]))
             layer.metadata["box"] = box
