@@ -54,10 +54,12 @@ def main() -> None:
     warp = lc.register(image("node-he-overview"), image("node-cytokeratin-overview"), 2.4, 3.84)
     errors = np.hypot(*(warp(pairs[:, :2]) - pairs[:, 2:]).T) * 3.84
     row(f"The real pair, {len(pairs)} landmarks", float(np.median(errors)), time.perf_counter() - started)
-    refused, unrelated = 0, list(combinations(IMAGES, 2))
+    others = [(image(name), mpp) for name, mpp in IMAGES.items()]
+    others += [(read_rgb(path), 3.9) for path in sorted((data_folder() / "lymphoid/tonsil").glob("tonsil*.jpg"))[:6]]
+    refused, unrelated = 0, list(combinations(others, 2))
     for first, second in unrelated:
         try:
-            lc.register(image(first), image(second), IMAGES[first], IMAGES[second])
+            lc.register(first[0], second[0], first[1], second[1])
         except lc.LymphCADError:
             refused += 1
     row("Unrelated pairs refused", refused, f"of {len(unrelated)}")

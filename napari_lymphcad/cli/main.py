@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so `--help` and `info` start at once."""
 
+import io
 import json
 import logging
 import os
@@ -233,6 +234,8 @@ def _obstacle_to_viewing() -> str | None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe cannot take every letter of a file's name
+        sys.stdout.reconfigure(errors="backslashreplace")
     for library in ("tifffile", "roifile"):  # a damaged file gets one message: ours
         logging.getLogger(library).addHandler(logging.NullHandler())
     try:

@@ -23,19 +23,19 @@ class Overview:
     def __init__(self, folder: Path, slides: Sequence[Listed]) -> None:
         self._folder, self._rows = folder, dict[Path, Outcome]()
         for slide in slides:
-            cells = {"slide": str(slide.path), "patient": slide.case, "state": str(Stage.NEW)}
+            cells = {"slide": _text(slide.path), "patient": slide.case, "state": str(Stage.NEW)}
             self._rows[slide.path] = Outcome(cells | dict.fromkeys(_LAST, ""))
 
     def add(self, slide: Listed, outcome: Outcome) -> None:
         self._rows[slide.path] = outcome._replace(cells=self._rows[slide.path].cells | outcome.cells)
 
     def fail(self, slide: Listed, reason: str) -> None:
-        self.add(slide, Outcome({"state": "failed", "error": reason}))
+        self.add(slide, Outcome({"state": "failed", "error": _text(reason)}))
 
     def expect(self, jobs: Sequence[Assignment]) -> None:
         for job in jobs:
             case = job.case.relative_to(self._folder) if job.case.is_relative_to(self._folder) else job.case
-            self.add(job.slide, Outcome({"case_file": case.as_posix()}))
+            self.add(job.slide, Outcome({"case_file": _text(case.as_posix())}))
 
     @property
     def table(self) -> pd.DataFrame:
@@ -47,3 +47,8 @@ class Overview:
             write_frame(self.table, draft)
         with replacing(self._folder / INDEX, overwrite=True) as draft:
             draft.write_text(rendered("cohort", rows=self._rows, table=TABLE, version=__version__), "utf-8", "replace")
+
+
+def _text(value: object) -> str:
+    """A file's name may not be valid text."""
+    return str(value).encode(errors="replace").decode()

@@ -56,12 +56,11 @@ def _listed(sheet: Sheet, line: int, cells: list[str]) -> Listed | None:
     if not file:
         raise InputError(f"Line {line} names no file. Mend or delete it.")
     path = sheet.path.absolute().parent / Path(PureWindowsPath(file).as_posix()).expanduser()
-    if (
-        len(sheet.titles) > 1
-        and sum(map(bool, cells)) == 1
-        and not (path.suffix.strip(". ").isalnum() or path.exists())
-    ):
-        return None  # a remark below the table
+    is_footer = file.casefold().rstrip(":") in ("total", "sum") or (
+        len(sheet.titles) > 1 and sum(map(bool, cells)) == 1
+    )
+    if is_footer and not (path.suffix.strip(". ").isalnum() or path.exists()):
+        return None
     try:
         size = None if mpp.casefold() in _MISSING else checked_mpp(float(mpp.replace(",", ".").rstrip("uµμm ")))
     except ValueError:

@@ -195,6 +195,7 @@ class Workspace(QObject):
             for layer in overlays.layers:
                 layer.events.mode.connect(self._follow_napari)
         self._set_tool(PAN)
+        self._follow_napari()
         self.moved.emit()
 
     def _paint_marks(self, painter: QPainter, frame: Frame) -> None:

@@ -5,8 +5,6 @@ from typing import Protocol, TypeVar
 
 T = TypeVar("T")
 
-STRIDE = 8
-"""Inputs are a multiple of this many pixels high and wide."""
 REACH_PX = 40
 """No output depends on an input pixel that is farther away than this."""
 

@@ -20,6 +20,8 @@ _TITLES = {
     "panoptic_quality": "Panoptic quality",
     "aggregated_jaccard": "Aggregated Jaccard",
     "recall_of_largest_tenth": "Recall, largest tenth",
+    "accuracy_with_images_split_at_random": "Accuracy, images split",
+    "balanced_with_images_split_at_random": "Balanced, images split",
     "f1": "F1",
     "ppv": "PPV",
     "npv": "NPV",

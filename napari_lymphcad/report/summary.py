@@ -54,7 +54,9 @@ def table_row(values: dict[str, Any]) -> dict[str, Any]:
 
 def counts_centroblasts(result: Result, tasks: dict[str, Any]) -> bool:
     """A slide that was opened for another count gets no centroblast result, unless a reader has begun one."""
-    return bool(result["diagnosis"] or result["readers"] or not tasks.keys() - {"section", "tissue"})
+    others = tasks.keys() - {"section", "tissue"}
+    has_count = result["count"] is not None and not others & {"ihc", "lymphocytes"}
+    return bool(result["diagnosis"] or result["readers"] or has_count or not others)
 
 
 def count_lines(counts: Counts) -> dict[str, str]:

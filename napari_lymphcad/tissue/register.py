@@ -13,7 +13,9 @@ from napari_lymphcad.stains.density import optical_density
 from napari_lymphcad.stains.estimate import white_point
 
 _SEARCH_PX, _TURNS, _TRIED = 96, 60, 6
-_LEAST_AGREEMENT, _FEWEST_MATCHES = 0.3, 12
+_FEWEST_MATCHES, _CONVINCING_MATCHES = 12, 30
+_ATTEMPTS = ((320, 0.3), (160, 0.55))
+"""Pixels across, and the share that must agree. Sections that lie far apart share only their coarse structure."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,20 +89,26 @@ def aligned(fixed_rgb: Rgb, moving_rgb: Rgb) -> Alignment:
     fixed, moving = structure_of(fixed_rgb), structure_of(moving_rgb)
     if min(*fixed.shape, *moving.shape) < 64 or min(fixed.std(), moving.std()) < 0.02:
         raise InputError("One of the sections is too small or too blank to align.")
-    coarse = max(min(max(fixed.shape), max(moving.shape)) / 320, 1)
-    trials = [_refined(fixed, moving, start, coarse, affine=True) for start in _starts(fixed, moving)]
+    starts, side = _starts(fixed, moving), min(max(fixed.shape), max(moving.shape))
+    for across, least in _ATTEMPTS:
+        if found := _followed(fixed, moving, starts, max(side / across, 1), least):
+            return found
+    raise UnrelatedError(
+        "These do not look like sections of one block, so they were not aligned. Check both pixel sizes, or "
+        "place at least three landmarks."
+    )
+
+
+def _followed(fixed: Floats, moving: Floats, starts: list[Warp], coarse: float, least: float) -> Alignment | None:
+    """From the best start to ever finer detail, for as long as that agrees."""
+    trials = [_refined(fixed, moving, start, coarse, affine=True) for start in starts]
     best: Alignment | None = max(filter(None, trials), key=lambda one: one.agreement, default=None)
     for shrink, affine in ((coarse, True), (coarse, False), (coarse**0.5, False), (1, False)):
-        if best and best.agreement >= _LEAST_AGREEMENT * (0.5 if affine else 1):
+        if best and best.agreement >= least * (0.5 if affine else 1):
             finer = _refined(fixed, moving, best.warp, shrink, affine=affine)
-            if finer and (shrink == coarse or finer.agreement >= _LEAST_AGREEMENT):
+            if finer and (shrink == coarse or finer.agreement >= least):
                 best = finer if shrink == coarse else Alignment(finer.warp, best.agreement)
-    if best is None or best.agreement < _LEAST_AGREEMENT:
-        raise UnrelatedError(
-            "These do not look like sections of one block, so they were not aligned. Check both pixel sizes, or "
-            "place at least three landmarks."
-        )
-    return best
+    return best if best and best.agreement >= least and len(best.warp.source) >= _CONVINCING_MATCHES else None
 
 
 def _shrunk(image: Floats, factor: float) -> Floats:

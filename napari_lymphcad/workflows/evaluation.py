@@ -1,6 +1,5 @@
 """Score a result against a reference, as plain values. None is "undefined"."""
 
-import dataclasses
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -117,10 +116,6 @@ def like(objects: Objects, reference: Objects, mpp: float | None) -> Objects:
     longest = 60 / (mpp or 0.25)
     are_cells = _typical_width(reference) <= longest
     return objects.take((_widths(objects) <= longest) == are_cells) if len(reference) and len(objects) else objects
-
-
-def without_classes(objects: Objects) -> Objects:
-    return dataclasses.replace(objects, abouts=[about._replace(class_name="") for about in objects.abouts])
 
 
 def _widths(objects: Objects) -> Doubles:

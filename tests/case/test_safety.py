@@ -12,6 +12,7 @@ import napari_lymphcad as lc
 from napari_lymphcad.case.objects import CENTROBLAST, RegionKind
 from napari_lymphcad.core.errors import CaseChangedError, CaseError
 from napari_lymphcad.workflows.nucleus_editor import NucleusEditor
+from napari_lymphcad.workflows.stages import stage_of
 from tests.helpers import SITES, state
 
 
@@ -125,3 +126,15 @@ def test_a_case_of_format_1_that_cannot_be_written_is_read_and_left_alone(tmp_pa
         with pytest.raises(CaseError, match="Nothing of this change was saved"):
             case.undo()
     assert path.read_bytes() == Path(__file__).with_name("format-1.case").read_bytes()
+
+
+def test_a_case_of_format_2_opens_whole(tmp_path):
+    with lc.open_case(shutil.copy(Path(__file__).with_name("format-2.case"), tmp_path / "a.lymphcad")) as case:
+        assert tuple(case.counts()) == (19, 1, 1, 0, 2, 1, 1)
+        results = lc.other_counts(case)
+        assert [one["verdict"] for one in results["metastasis"]["deposits"]] == ["confirmed", "rejected"]
+        assert (results["metastasis"]["stage"], results["section"]["landmarks"]) == ("pN0(i+)", 3)
+        assert (lc.grade(case)["identifier"], stage_of(case)) == ("A 1", "done")
+        while case.undo():
+            pass
+        assert (case.counts().nuclei, stage_of(case)) == (20, "in review")

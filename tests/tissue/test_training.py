@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -118,3 +119,8 @@ def test_a_backbone_that_is_not_there(folder, tmp_path):
     (tmp_path / "empty").mkdir()
     with pytest.raises(lc.LymphCADError, match="could not be downloaded or read"):
         lc.train(folder, tmp_path / "m.safetensors", backbone=str(tmp_path / "empty"))
+
+
+def test_a_model_of_format_1_still_predicts(tmp_path):
+    table = lc.predict(Path(__file__).with_name("format-1.safetensors"), class_folders(tmp_path, 1))
+    assert list(table.label) == ["coarse", "coarse", "fine", "fine"]

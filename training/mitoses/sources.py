@@ -53,3 +53,12 @@ def lymphocytes() -> Iterator[Rgb]:
         for square in (square for square in MINED.grid(500) if MINED.covers(square)):
             if not centers.intersects(shapely.box(*square.bounds)) and (rgb := slide.read(*square)).mean() < 170:
                 yield resized(rgb, NODE_MPP)
+
+
+def lone_nuclei() -> tuple[Rgb, Doubles]:
+    """An image, and its dark spots in fat and in the capsule."""
+    with open_slide(data_folder() / "lymphoid" / NODE) as slide:
+        rgb = resized(slide.read(*MINED), NODE_MPP)
+    red = cv2.GaussianBlur(rgb[..., 0], (0, 0), 2)
+    darkest = (red <= cv2.erode(red, np.ones((11, 11), np.uint8))) & (red < 140) & (cv2.blur(red, (81, 81)) > 175)
+    return rgb, np.argwhere(darkest)[:, ::-1].astype(float)

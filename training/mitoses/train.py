@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor
 from torch.nn import functional
 
-from napari_lymphcad.core.arrays import Floats, Rgb
+from napari_lymphcad.core.arrays import Doubles, Floats, Rgb
 from napari_lymphcad.learn.scanner import scanner_input
 from training import loop
 from training.mitoses import sources
@@ -15,7 +15,7 @@ from training.turned import TurnedNet, varied_view
 LAYERS = [(16, 4, False), (32, 4, False), (40, 3, True), (64, 3, False), (64, 3, False), (96, 1, False)]
 WINDOW_PX, STRIDE_PX, OUTPUTS = 54, 8, 6
 SIDE_PX = WINDOW_PX + STRIDE_PX * (OUTPUTS - 1)
-FIGURES, CARCINOMAS, LYMPHOCYTES = 18, 7, 7
+FIGURES, CARCINOMAS, LYMPHOCYTES, LONE = 18, 7, 5, 3
 _ON_PX, _OFF_PX = 6.0, 14.0
 _PLACES = np.indices((OUTPUTS, OUTPUTS))[::-1].transpose(1, 2, 0) * STRIDE_PX + (WINDOW_PX - 1) / 2
 
@@ -32,8 +32,8 @@ def with_figure(rng: np.random.Generator, crop: sources.Crop) -> tuple[Floats, F
     return scanner_input(view), np.array([away < _ON_PX, known * np.where(away < _ON_PX, 2, 1)], np.float32)
 
 
-def without(rng: np.random.Generator, rgb: Rgb, weight: float) -> tuple[Floats, Floats]:
-    view, _ = varied_view(rng, rgb, rng.uniform(0, rgb.shape[1::-1]), SIDE_PX, 1.0)
+def without(rng: np.random.Generator, rgb: Rgb, weight: float, middle: Doubles | None = None) -> tuple[Floats, Floats]:
+    view, _ = varied_view(rng, rgb, rng.uniform(0, rgb.shape[1::-1]) if middle is None else middle, SIDE_PX, 1.0)
     return scanner_input(view), np.full((2, OUTPUTS, OUTPUTS), [[[0]], [[weight]]], np.float32)
 
 
@@ -45,15 +45,22 @@ def lesson(rank: int, options: argparse.Namespace) -> loop.Lesson:
     crops = [sources.Crop(sources.resized(rgb, 0.25), figures / 2) for rgb, figures in sources.crops(held_out=False)]
     negatives = [(list(sources.carcinomas()), CARCINOMAS, 1.0), (list(sources.lymphocytes()), LYMPHOCYTES, 3.0)]
 
+    node, spots = sources.lone_nuclei()
+
     def batch(rng: np.random.Generator) -> list[tuple[Floats, Floats]]:
-        return [with_figure(rng, crops[at]) for at in rng.integers(len(crops), size=FIGURES)] + [
-            without(rng, images[at], weight)
-            for images, count, weight in negatives
-            for at in rng.integers(len(images), size=count)
-        ]
+        lone = [without(rng, node, 3.0, spot + rng.uniform(-16, 16, 2)) for spot in rng.choice(spots, LONE)]
+        return (
+            lone
+            + [with_figure(rng, crops[at]) for at in rng.integers(len(crops), size=FIGURES)]
+            + [
+                without(rng, images[at], weight)
+                for images, count, weight in negatives
+                for at in rng.integers(len(images), size=count)
+            ]
+        )
 
     return loop.Lesson("mitoses", TurnedNet(LAYERS), batch, loss_of)
 
 
 if __name__ == "__main__":
-    loop.run(lesson, loop.parser(__doc__, steps=6000).parse_args())
+    loop.run(lesson, loop.parser(__doc__, steps=12000).parse_args())

@@ -29,6 +29,7 @@ class ScoreView(QWidget):
         self.setVisible(evaluation is not None)
         if evaluation:
             fill(self.table, [("", ""), *scores.score_lines(evaluation.values()).items()])
+            self.table.setColumnWidth(0, min(self.table.columnWidth(0), 205))
             self.notes.setText(" ".join(evaluation.notes))
             self.plots.setEnabled(bool(evaluation.confusion or evaluation.curves))
 
@@ -45,6 +46,8 @@ class ScoreView(QWidget):
             )
             gallery = Gallery(96, "The worst mistakes. Point at one for its file and class.")
             gallery.setFixedHeight(130)
+            gallery.setSizePolicy(table.sizePolicy())
             for rgb, caption in self._mistakes:
                 gallery.add(rgb, caption.rpartition(": ")[2], caption)
+            table.setFixedHeight(120)
             dialogs.window(self, "Plots and classes", pictures, table, *[gallery] * bool(self._mistakes))

@@ -9,6 +9,7 @@ from napari_lymphcad.workflows import region_editor
 from napari_lymphcad.workflows.opening import open_slide_and_case
 from tests.helpers import write_tiff
 from tests.tissues import blotchy
+from training.datasets import read_rgb
 
 POINTS = np.array([(250.0, 250), (450, 280), (350, 480)])
 
@@ -33,3 +34,10 @@ def test_a_flipped_and_turned_section_at_another_pixel_size(tmp_path, lymphcad):
 def test_unrelated_sections_are_refused():
     with pytest.raises(lc.LymphCADError, match="one block"):
         lc.register(blotchy(0), blotchy(1), 3)
+
+
+def test_the_real_node_finds_itself_in_a_wider_and_distant_section(data):
+    with lc.open_slide(data / "lymphoid/slides/reactive-node.ome.tif") as slide:
+        node = slide.read_reduced(slide.box, 8)
+    warp = lc.register(node, read_rgb(data / "lymphoid/slides/node-cytokeratin-overview.jpg"), 2.4, 3.84)
+    assert np.hypot(*(warp(np.array([745.0, 1435])) - (559, 1098))) * 3.84 < 200  # the one gland in both
