@@ -88,7 +88,7 @@ def by_viewer(workspace: Any, given: Inputs, feature: Feature) -> list[float]:
     session.open(given.ihc if "{ihc}" in feature.command else given.slide)
     widget = workspace.show_dock(feature.widget)
     idle(600)
-    session.told.connect(note := lambda message, problem: problem and problems.append(message))
+    session.told.connect(note := lambda message, problem: problems.extend([message] * problem))
     (heart := QTimer(interval=5)).timeout.connect(lambda: beats.append(time.perf_counter()))
     heart.start()
     beats.append(time.perf_counter())
@@ -120,7 +120,7 @@ def measure(folder: Path, interface: str, titles: list[str]) -> dict[str, list[l
 
 def start_up(folder: Path) -> None:
     slide = slides_of(folder, SMALL_MM2)[0]
-    for title, arguments in {"--help": ["--help"], "info": ["info", slide]}.items():
+    for title, arguments in {"--help": ["--help"], "info": ["info", str(slide)]}.items():
         row(f"lymphcad {title} (s)", min(launch("napari_lymphcad", *arguments)[1] for _ in range(3)))
     row("The window with its panel (s)", launch("benchmarks.interfaces", folder, "--viewer")[1])
 

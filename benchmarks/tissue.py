@@ -14,6 +14,8 @@ ROWS: dict[str, dict[str, Any]] = {
     "DINOv2-small": {},
     "DINOv2-small, attention": {"attention": True},
     "DINOv2-small, Reinhard": {"settings": {"normalize": "reinhard"}},
+    "DINOv2-small, SVM": {"settings": {"classify": "svm"}},
+    "DINOv2-small, PCA and LDA": {"settings": {"reduce": "pca", "classify": "lda"}},
     "ResNet-18": {"backbone": RESNET},
     "ResNet-18, fine-tuned": {"level": "fine-tune"},
     "Features": {"level": "features"},

@@ -24,8 +24,11 @@ def data_folder() -> Path:
     return Path(os.environ.get("LYMPHCAD_HOME") or platformdirs.user_data_dir("lymphcad", appauthor=False))
 
 
-def case_of(slide: Slide, path: Path | None = None) -> Case:
-    """The slide's case: at `path` if given, else wherever this user made it, else a new one."""
+def case_of(slide: Slide, path: Path | None = None, *, in_passing: bool = False) -> Case:
+    """The slide's case: at `path` if given, else wherever this user made it, else a new one.
+
+    It becomes the one that the slide opens with, unless this is `in_passing` and there is one already.
+    """
     path = path.expanduser().absolute() if path else None
     path = existing_case(slide, path) or _new_case(slide, path)
     case = Case(path)
@@ -33,7 +36,7 @@ def case_of(slide: Slide, path: Path | None = None) -> Case:
         message = f"{path} belongs to another slide ({case.slide_name} as it was then), not to this {slide.name}."
         case.close()
         raise CaseError(f"{message} Rename or move that case, or choose another file with --case.")
-    if not case.is_blind_copy:
+    if not (case.is_blind_copy or (in_passing and _recalled(slide.fingerprint, "case"))):
         _remember(slide.fingerprint, "case", path)
     if slide.path:
         _remember(slide.fingerprint, "slide", slide.path)

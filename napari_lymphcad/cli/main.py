@@ -68,7 +68,7 @@ def demo() -> None:
     else:
         print(obstacle, file=sys.stderr)
         names = (Path(f"lymphcad-demo{f'-{number}' * (number > 1)}.html") for number in count(1))
-        report(slide, next(name for name in names if not name.exists()))
+        report(slide, next(name for name in names if not name.exists()), "the synthetic sample")
 
 
 @app.command()

@@ -52,7 +52,7 @@ def process(job: Assignment, order: Order) -> Outcome:
         mpp = job.slide.mpp or slide.mpp or order.mpp
         if not (mpp or job.case.exists()):
             raise _uncalibrated(slide)
-        with case_of(slide, job.case) as case:
+        with case_of(slide, job.case, in_passing=True) as case:
             case.reader = order.reader
             if case.last_order != order.digest(job.slide) or not case.mpp:
                 _carry_out(job, order, slide, case, mpp)

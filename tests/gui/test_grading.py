@@ -106,9 +106,9 @@ def test_two_readers_go_from_slide_to_report(grading, lymphoma, tmp_path):
 def test_back_undo_the_sweep_and_resuming(grading, lymphoma):
     user, tab, sheet = grading, grading.panel.grade_tab, grading.workspace.sheet
     user.press(tab.review)
-    first = sheet.cell.center
+    first = sheet.cell.subject.center
     type_keys(user, "N", "B")
-    assert (sheet.cell.center, "Marked as Non-centroblast" in sheet.caption.text()) == (first, True)
+    assert (sheet.cell.subject.center, "Marked as Non-centroblast" in sheet.caption.text()) == (first, True)
     type_keys(user, "Y", "U", "Z")
     assert (heading(user), user.at(*first)["chosen_class"][0]) == ("Field 1: 5 to decide", CENTROBLAST)
     type_keys(user, "G")
@@ -153,7 +153,7 @@ def test_learning_from_the_hardest_cells_changes_the_slide_and_is_reverted(gradi
     user.press(learn.ask)
     user.wait_for_job()
     for _ in range(24):
-        x, y = sheet.cell.center
+        x, y = sheet.cell.subject.center
         type_keys(user, "Y" if user.at(x, y)["area"][0] > 200 else "N")
         user.settle()
     type_keys(user, "Escape")

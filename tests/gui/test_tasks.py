@@ -95,7 +95,8 @@ def test_a_section_is_blended_and_a_refused_one_takes_landmarks(user, tmp_path):
     shows(user, widget, "Aligned")
     widget.blend.setChecked(True)
     user.qtbot.waitUntil(lambda: "Serial section" in user.viewer.layers)
-    assert np.abs(user.viewer.layers["Serial section"].data - blotchy(0).astype(int)).mean() < 4
+    layer = user.viewer.layers["Serial section"]
+    assert np.abs(layer.data - blotchy(0)[layer.metadata["box"].within(user.case.box)].astype(int)).mean() < 4
     run(user, widget.choose, write_tiff(tmp_path / "other.tif", blotchy(1), 3))
     shows(user, widget, "Not aligned")
     user.press(widget.landmark)

@@ -71,7 +71,12 @@ POSITIVE = STAIN.clip(0.05)
         (BACKGROUND, "flatten", {"radius_um": 4}, POSITIVE - ndimage.uniform_filter(POSITIVE, 25) + POSITIVE.mean()),
         (BACKGROUND, "top-hat", {"radius_um": 4}, ndimage.white_tophat(POSITIVE, 17)),
         (BACKGROUND, "bottom-hat", {}, POSITIVE - ndimage.black_tophat(POSITIVE, footprint=disk(3))),
-        (CONTRAST, "stretch", {}, exposure.rescale_intensity(POSITIVE, tuple(np.percentile(POSITIVE, [2, 98])))),
+        (
+            CONTRAST,
+            "stretch",
+            {"clipped": 0.5},
+            exposure.rescale_intensity(POSITIVE, tuple(np.percentile(POSITIVE, [0.5, 99.5]))),
+        ),
         (CONTRAST, "sigmoid", {}, exposure.adjust_sigmoid(POSITIVE, np.percentile(POSITIVE, 70), 2.5 / POSITIVE.std())),
         (CONTRAST, "equalize", {}, stats.rankdata(POSITIVE.round(2), "max").reshape(96, 96) / 96**2),
     ],

@@ -22,7 +22,7 @@ def test_an_unreviewed_report_is_provisional_and_states_the_rule_without_a_grade
     page, figures, paragraph = reports(grader.case, tmp_path)
     for text in (page, paragraph):
         assert all(words in text for words in ("Provisional: 5.0 CB/HPF", "No grade", "up to 15", "research use"))
-    assert json.loads(figures) == lc.grade(grader.case)
+    assert json.loads(figures) == lc.grade(grader.case) | {"tasks": {}}
     assert not any("Doe" in text for text in (page, figures, paragraph))
     with pytest.raises(InputError, match=r"\.html, \.json or \.txt"):
         lc.write_report(grader.case, tmp_path / "a.pdf")

@@ -24,6 +24,7 @@ WANTED_MM2 = FIELDS * HPF_MM2
 _CORNERS, _MOST_FIELDS, _TRIES = 96, 80, 24
 _LEAST_MM2 = 0.004
 """A proposed field holds at least this much follicle: about a hundred cells."""
+_ATTEMPTS = 6
 
 
 @dataclass(frozen=True)
@@ -110,20 +111,28 @@ class Plan:
         """With fields added until each part has ten and 1.59 mm², or has no more room."""
         fields = list(fields)
         for part in self.parts:
-            counted = (self.counted(field) for field in fields if not field.excluded)
-            areas, more = (
-                [self.mm2(area) for owner, area in counted if owner is part and area.area],
-                self.draws(part, fields),
-            )
-            while (len(areas) < FIELDS or round(sum(areas), 6) < WANTED_MM2) and (field := next(more, None)):
-                fields.append(field)
-                areas.append(self.mm2(self.counted(field)[1]))
+            best, most = fields, -1.0
+            for attempt in range(_ATTEMPTS):  # among crowded follicles, an unlucky order leaves gaps too small to use
+                drawn, area = self._filled(part, fields, attempt)
+                best, most = (drawn, area) if area > most else (best, most)
+                if area >= min(WANTED_MM2, 0.9 * sum(map(self.mm2, part.pieces))):
+                    break
+            fields = best
         return fields
 
-    def draws(self, part: Part, fields: Sequence[Field]) -> Iterator[Field]:
+    def _filled(self, part: Part, fields: Sequence[Field], attempt: int) -> tuple[list[Field], float]:
+        counted = (self.counted(field) for field in fields if not field.excluded)
+        areas, fields = [self.mm2(area) for owner, area in counted if owner is part and area.area], list(fields)
+        more = self.draws(part, fields, attempt)
+        while (len(areas) < FIELDS or round(sum(areas), 6) < WANTED_MM2) and (field := next(more, None)):
+            fields.append(field)
+            areas.append(self.mm2(self.counted(field)[1]))
+        return fields, round(sum(areas), 6)
+
+    def draws(self, part: Part, fields: Sequence[Field], attempt: int = 0) -> Iterator[Field]:
         """New fields, blind to the cells. Follicles are drawn by area, and each gets one before any gets two."""
         fields, room = list(fields), _MOST_FIELDS
-        rng = np.random.default_rng([self.seed, len(fields), sum(len(field.rejected) for field in fields)])
+        rng = np.random.default_rng([self.seed, len(fields), sum(len(field.rejected) for field in fields), attempt])
         sizes = np.array([piece.area for piece in part.pieces], float)
         order = np.argsort(rng.exponential(size=len(sizes)) / sizes.clip(1e-9)).tolist()
         refused = [place for field in fields for place in (*field.rejected, *[(field.x, field.y)] * field.excluded)]
