@@ -47,7 +47,7 @@ def shipped() -> None:
 def left_out(weights: Path, cases: list[str]) -> None:
     network.WEIGHTS = weights
     for section in sources.real():
-        if section.case in cases:
+        if section.case in cases and section.centers.any():
             found = lc.segment_follicles(section.rgb, NETWORK_MPP) > 0
             row(section.name, dice(found & ~section.unsure, section.centers > 0))
 

@@ -18,10 +18,11 @@ LOOKS = Path(__file__).with_name("metastasis-looks.safetensors")
 NAME, CLASSES = "metastasis", ["normal", "tumor"]
 MPP, STRIDE_PX, PATCH_PX = 0.972, 16, 96
 CONTEXT_PX = 96
-OUTLINE, CALL = 0.65, 0.85
+OUTLINE, CALL = 0.75, 0.85
 """A deposit reaches as far as the first probability, and must somewhere exceed the second."""
 ISOLATED, MICRO, MACRO = SIZES = ("isolated tumor cells", "micrometastasis", "macrometastasis")
-_SMOOTHING, _SCALE, _SHIFT = 1.3, 1.0, 0.0
+_SMOOTHING, _SCALE, _SHIFT = 1.5, 1.3, 1.0
+"""Fitted on PCam's validation patches, half of which are tumor."""
 
 
 def smoothed_logits(rgb: Rgb) -> Floats:

@@ -99,7 +99,7 @@ class Metastasis(FindingsDock):
             "Find deposits", "Searches an H&E node for carcinoma. Your decisions are kept.", "metastasis"
         )
         self.heat = button(
-            "Heat map", "The chance of tumor: clear below 20%, and yellow when certain.", self._show_heat
+            "Heat map", "The chance of tumor: clear below 50%, and yellow when certain.", self._show_heat
         )
         self.deposit, self.node = (
             self.tool_button(Tool(title, "", help, partial(draw_region, kind), lasso=True))
@@ -130,7 +130,7 @@ class Metastasis(FindingsDock):
     def _show_heat(self) -> None:
         with self.session.guarded():
             if found := map_of(self.session.require().case, nodes.KIND):
-                chance = np.where(found.values[0] > 0.2, found.values[0], np.nan)
+                chance = np.where(found.values[0] > 0.5, found.values[0], np.nan)
                 self.workspace.show_heat("Chance of tumor", chance, found.box, (0, 1))
 
     def _go(self, deposit: dict[str, Any]) -> None:
