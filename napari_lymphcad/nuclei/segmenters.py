@@ -17,6 +17,7 @@ from napari_lymphcad.nuclei.classic import SlideFacts, WatershedSegmenter
 from napari_lymphcad.nuclei.instances import gather_nuclei, resample_labels
 from napari_lymphcad.nuclei.network_input import NETWORK_MPP, network_input
 from napari_lymphcad.preprocess.resample import Resampler
+from napari_lymphcad.stains.counterstain import deepening
 
 WEIGHTS = Path(__file__).with_name("nuclei.safetensors")
 TUNED_KIND = "nuclei network"
@@ -59,7 +60,8 @@ class WatershedSettings(Settings):
 def network(facts: SlideFacts, settings: NetworkSettings) -> "NetworkSegmenter":
     """For most slides, H&E or IHC: the built-in network, which separates packed lymphocytes and finds pale nuclei."""
     predict = predictor(content_of(settings.model) if settings.model else None)
-    return NetworkSegmenter(lambda rgb: predict(facts.recolor(rgb)), facts.mpp, settings)
+    deepened = deepening(facts.sample, facts.stains)
+    return NetworkSegmenter(lambda rgb: predict(deepened(facts.recolor(rgb))), facts.mpp, settings)
 
 
 @NUCLEI.method("watershed", "Threshold and watershed")

@@ -84,7 +84,7 @@ class Previews:
         segmenter = self.analyzer.segmenter(recipe)
         box, outer, rgb = self._with_context(segmenter)
         if isinstance(segmenter, NetworkSegmenter):
-            depends_on: Hashable = outer, segmenter.settings.model, recipe[NORMALIZE]
+            depends_on: Hashable = outer, segmenter.settings.model, recipe[STAINS], recipe[NORMALIZE]
             maps = self.analyzer.remembered("maps", depends_on, lambda: segmenter.maps(rgb))
             labels = segmenter.labels(maps, outer.height, outer.width)
         elif isinstance(segmenter, WatershedSegmenter):

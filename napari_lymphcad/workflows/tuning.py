@@ -21,6 +21,8 @@ from napari_lymphcad.evaluate.instances import InstanceScores, score_instances
 from napari_lymphcad.nuclei.crops import Source
 from napari_lymphcad.nuclei.segmenters import TUNED_KIND, NetworkSegmenter, NetworkSettings, predictor, weights_of
 from napari_lymphcad.slide.slide import Slide
+from napari_lymphcad.stains.counterstain import deepening
+from napari_lymphcad.stains.estimate import STAINS, sample_of
 
 FEWEST_NUCLEI = 60
 _CONTEXT_PX = 24
@@ -106,13 +108,13 @@ def tune(parts: list[Corrected], mpp: float, steps: int | None = None) -> Work[T
     require_enough(parts)
     yield Progress("Preparing")
     learned, held = zip(*(part.parted() for part in parts), strict=True)
-    sources = [Source.of(part.rgb, part.labels, mpp, known=part.known) for part in learned]
+    pixels = np.vstack([sample_of(part.rgb) for part in parts])
+    deepened = deepening(pixels, STAINS.run(pixels, settings=STAINS.settings()))
+    sources = [Source.of(deepened(part.rgb), part.labels, mpp, known=part.known) for part in learned]
     weights = yield from finetune.fine_tuned(weights_of(None), sources, steps or finetune.STEPS)
     content, settings = models.packed(TUNED_KIND, weights, {}), NetworkSettings()
-    found = [
-        [mostly_within(NetworkSegmenter(predictor(model), mpp, settings)(part.rgb), part.known) for part in held]
-        for model in (None, content)
-    ]
+    networks = (NetworkSegmenter(predictor(model), mpp, settings) for model in (None, content))
+    found = [[mostly_within(network(deepened(part.rgb)), part.known) for part in held] for network in networks]
     truth, largest = in_a_row([part.labels for part in held]), int(np.argmax([part.known.sum() for part in held]))
     before, after = (score_instances(truth, in_a_row(labels)) for labels in found)
     settings = dataclasses.replace(settings, model=models.hold(content))
