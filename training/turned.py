@@ -61,7 +61,7 @@ class TurnedNet(nn.Module):
 
 
 def varied_view(rng: np.random.Generator, rgb: Rgb, middle: Doubles, side: int, step: float) -> tuple[Rgb, Doubles]:
-    """A turned, stretched and restained square with `step` source pixels to each of its own, and its affine map back."""
+    """A turned, stretched and restained square, `step` source pixels to each of its own, and its map back."""
     turn = rng.uniform(0, 2 * np.pi)
     stretch = step * np.exp(rng.normal(0, 0.09) + rng.normal(0, 0.04, 2)) * (rng.choice([-1, 1]), 1)
     if rng.random() < 0.3:  # interpolation blurs, and sharp images must be seen too

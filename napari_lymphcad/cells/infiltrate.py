@@ -1,4 +1,4 @@
-"""Tell lymphocytes from tumor and stromal cells, by a small perceptron on the measurements of a cell and its neighbors."""
+"""Tell lymphocytes from tumor and stromal cells, by a small perceptron on each cell and its neighbors."""
 
 from functools import cache
 from pathlib import Path

@@ -85,7 +85,7 @@ class Overlap:
         return true[2 * shared > union], found[2 * shared > union]
 
     def scores(self) -> InstanceScores:
-        """Panoptic quality is that of Kirillov et al. 2019, and the aggregated Jaccard index that of Kumar et al. 2017."""
+        """Panoptic quality follows Kirillov et al. 2019, and the aggregated Jaccard index Kumar et al. 2017."""
         (true, found, shared, union), (true_areas, found_areas), best = self._pairs, self.areas, self._best
         matched, n_true, n_found = 2 * shared > union, np.count_nonzero(true_areas), np.count_nonzero(found_areas)
         unpaired = np.delete(true_areas, true[best]).sum() + np.delete(found_areas, found[best]).sum()

@@ -82,7 +82,7 @@ def custom(sample: Rgb, settings: CustomSettings) -> Stains:
 
 @STAINS.method("vahadane", "Estimate by sparse factors")
 def vahadane(sample: Rgb, settings: EstimatedSettings) -> Stains:
-    """For slides whose extreme colors are ink or pigment: takes most pixels to hold one stain (Vahadane et al. 2016)."""
+    """For slides with much ink or pigment: takes most pixels to hold one stain (Vahadane et al. 2016)."""
     return _estimated(sample, settings, lambda density: sparse_colors(np.log(10) * density))
 
 

@@ -54,7 +54,7 @@ class Trial:
 
 
 def candidates(names: Iterable[str], base: Recipe) -> dict[str, Recipe]:
-    """A name is a way to find nuclei, STEP=METHOD, a step for all its methods, a preset, "presets", or a recipe file."""
+    """A name is a way to find nuclei, STEP=METHOD, a step for all its methods, a preset, "presets", or a file."""
     found: dict[str, Recipe] = {}
     for name in names:
         step, _, method = (part.strip() for part in name.lower().partition("="))

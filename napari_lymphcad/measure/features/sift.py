@@ -15,7 +15,7 @@ _STEP_PX, _AXES, _WORDS = 8, 8, 4
 
 @FAMILIES.method("sift", "SIFT Fisher vectors")
 def fisher_vectors(scene: Scene, settings: Settings) -> Columns:
-    """Gradient patterns every 8 pixels. The vocabulary comes from fixed random blobs, so values compare across slides."""
+    """Gradient patterns every 8 pixels. The vocabulary is of fixed random blobs, so slides compare."""
     from skimage.feature import fisher_vector
 
     y, x = np.nonzero(scene.labels[::_STEP_PX, ::_STEP_PX])

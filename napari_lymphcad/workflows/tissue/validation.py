@@ -31,7 +31,7 @@ def folds_of(classes: Ints, cases: Ints, seed: int, most: int = _FOLDS) -> list[
 def held_out_logits(
     trainer: Trainer, bags: Sequence[Bag], classes: Ints, cases: Ints, *, thorough: bool
 ) -> Work[tuple[Doubles, Doubles | None]]:
-    """(repeats, examples, classes) with cases kept apart; and once with examples split at random, where that differs."""
+    """(repeats, examples, classes) with cases kept apart; and once split at random, where that differs."""
     rounds = [folds_of(classes, cases, seed, _FOLDS if thorough else 3) for seed in range(_REPEATS if thorough else 1)]
     by_image = thorough and len(np.unique(cases)) < len(cases)
     rounds += [folds_of(classes, np.arange(len(cases)), 0)] * by_image
