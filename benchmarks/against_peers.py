@@ -35,24 +35,16 @@ def main(python: str) -> None:
         theirs = dict(np.load(files[1]))
     cv2.setNumThreads(1)
     threadpool_limits(1)
-    reference = hold(target_of(target.rgb))
-    row("Work", "LymphCAD (ms)", "Peer (ms)", "Ratio", "Mean difference (gray levels)")
+    reference, stained = hold(target_of(target.rgb)), np.array([one.rgb.min(2) < 200 for one in images])
+    row("Work", "LymphCAD (ms)", "Peer (ms)", "Ratio", "Mean difference (gray levels)", "On stained pixels")
     for method in ("macenko", "reinhard"):
         runs = [partial(lc.normalize_stain, one.rgb, method, reference) for one in images]
-        own, peer = (
-            float(np.mean([min(seconds(run) for _ in range(4)) for run in runs])),
-            theirs[f"{method} seconds"].mean(),
-        )
-        row(
-            f"{method}, 1 MP",
-            1000 * own,
-            1000 * peer,
-            peer / own,
-            np.abs([run() for run in runs] - theirs[method].astype(int)).mean(),
-        )
+        own = float(np.mean([min(seconds(run) for _ in range(4)) for run in runs]))
+        peer, apart = theirs[f"{method} seconds"].mean(), np.abs([run() for run in runs] - theirs[method].astype(int))
+        row(f"{method}, 1 MP", 1000 * own, 1000 * peer, peer / own, apart.mean(), apart[stained].mean())
     measure = partial(lc.measure_features, images[0].rgb, images[0].labels, images[0].mpp, MATCHING)
     own, peer, count = min(seconds(measure) for _ in range(4)), float(theirs["features seconds"]), len(measure())
-    row("Features, per nucleus", 1000 * own / count, 1000 * peer / count, peer / own, "")
+    row("Features, per nucleus", 1000 * own / count, 1000 * peer / count, peer / own, "", "")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -21,18 +22,13 @@ def best_of(repeats: int, work: Callable[[], Any]) -> tuple[float, Any]:
 
 def main(source: str, output: str) -> None:
     # What is timed needs none of these, which want a server's packages or a CUDA build.
-    for unused in (
-        "histomicstk.cli",
-        "torchvision",
-        "torchvision.models",
-        "torchvision.transforms",
-        "tiatoolbox.models",
-    ):
-        sys.modules[unused] = MagicMock()
+    unused = ["histomicstk.cli", "torchvision", "torchvision.models", "torchvision.transforms", "tiatoolbox.models"]
+    sys.modules.update(dict.fromkeys([*unused, "tiatoolbox.tools.registration"], MagicMock()))
     from histomicstk.features import compute_nuclei_features
     from tiatoolbox.tools.stainnorm import ReinhardNormalizer
     from torchstain.base.normalizers import MacenkoNormalizer
 
+    warnings.simplefilter("ignore")  # printing them would count against the peers
     cv2.setNumThreads(1)
     given, found = np.load(source), dict[str, Any]()
     macenko, reinhard = MacenkoNormalizer(backend="numpy"), ReinhardNormalizer()

@@ -18,6 +18,8 @@ from napari_lymphcad.stains.target import target_content, target_pixels
 Recolor: TypeAlias = Callable[[Rgb], Rgb]
 NORMALIZE: Step[Recolor] = Step("normalize", "Stain normalization")
 """Methods take a sample of the slide's pixels."""
+REACH_PX = 16
+"""How far around a pixel a `Recolor` looks."""
 
 _LIGHT = 240.0
 _DENSITY = -np.log((np.arange(256) + 1) / _LIGHT)
@@ -99,19 +101,23 @@ def _described(describe: Describe, target: str) -> Doubles:
 
 
 def _sparing_glass(recolor: Recolor, glass: int, rgb: Rgb) -> Rgb:
+    """Gaps of a few pixels between cells are part of the tissue."""
     rgb = np.ascontiguousarray(rgb)
-    _restore_glass(rgb.reshape(-1), glass, (out := recolor(rgb)).reshape(-1))
+    around = cv2.blur(cv2.inRange(rgb, (glass - 8,) * 3, (255,) * 3), (2 * REACH_PX + 1,) * 2)
+    _restore_glass(rgb.reshape(-1), around.reshape(-1), glass, (out := recolor(rgb)).reshape(-1))
     return out
 
 
 @kernel
-def _restore_glass(values: Rgb, glass: int, out: Rgb) -> None:
-    """From the level of glass up a pixel keeps its color, and over the 16 levels below it part of it."""
-    for at in range(0, len(values), 3):
-        share = min(min(values[at], values[at + 1], values[at + 2]) + 16 - glass, 16)
-        if share > 0:
+def _restore_glass(values: Rgb, around: np.ndarray, glass: int, out: Rgb) -> None:
+    """A pixel keeps its color if it is as bright as glass, and half of those around it are. Both limits are soft."""
+    for pixel in range(len(around)):
+        if around[pixel] > 96:
+            at = 3 * pixel
+            bright = min(min(values[at], values[at + 1], values[at + 2]) + 16 - glass, 16)
+            share = max(bright, 0) * min(around[pixel] - 96, 32)
             for channel in range(at, at + 3):
-                out[channel] = (share * values[channel] + (16 - share) * out[channel]) >> 4
+                out[channel] = (share * values[channel] + (512 - share) * out[channel]) >> 9
 
 
 def _looked_up(table: np.ndarray, rgb: Rgb) -> Rgb:

@@ -12,6 +12,7 @@ from napari_lymphcad.core.parallel import aside
 from napari_lymphcad.core.progress import Job, Progress
 from napari_lymphcad.exchange.exporting import protect
 from napari_lymphcad.slide.writing import write_slide
+from napari_lymphcad.stains.normalize import REACH_PX
 from napari_lymphcad.workflows.analyzer import Analyzer
 from napari_lymphcad.workflows.recipe import Recipe
 
@@ -30,8 +31,8 @@ def write_normalized(analyzer: Analyzer, mpp: float | None, recipe: Recipe, path
             nonlocal reached
             if cancelled.is_set():
                 raise CancelledError
-            reached = box.y
-            return recolor(slide.read(*box))
+            reached, outer = box.y, box.padded(REACH_PX).clipped(slide.box)
+            return recolor(slide.read(*outer))[box.within(outer)]
 
         yield from aside(
             lambda: write_slide(draft, slide.box, mpp, render, quality=92, name="Normalized"),

@@ -43,6 +43,14 @@ def test_glass_stays_white_alone_and_beside_tissue(method, glass):
         assert lc.normalize_stain(rgb, method)[:, :400].min() >= glass
 
 
+def test_gaps_between_cells_are_recolored_with_the_tissue():
+    rgb = OTHER.copy()
+    rgb[:, 60:64] = rgb[:40, :40] = 250
+    normalized = lc.normalize_stain(rgb, "reinhard", TARGET // 2)
+    assert normalized[:, 60:64].max() < 200
+    assert normalized[:24, :24].min() == 250
+
+
 def test_white_balance_by_hand():
     assert lc.normalize_stain(np.uint8([[(250, 200, 150), (50, 40, 30)]]), "white").tolist() == [[[255] * 3, [51] * 3]]
 
