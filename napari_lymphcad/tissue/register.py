@@ -36,7 +36,9 @@ class Warp:
         return np.asarray((points - self.source.mean(0)) / np.ptp(self.source, axis=0).max())
 
     def __call__(self, points: Doubles) -> Doubles:
-        return np.asarray(self._spline(self._scaled(points.reshape(-1, 2)))).reshape(points.shape)
+        # Each point is mapped once, or rounding would part the two ends of a closed outline.
+        distinct, which = np.unique(points.reshape(-1, 2), axis=0, return_inverse=True)
+        return np.asarray(self._spline(self._scaled(distinct)))[which].reshape(points.shape)
 
     def inverse(self) -> "Warp":
         return Warp(self(self.source), self.source, 1e-6)

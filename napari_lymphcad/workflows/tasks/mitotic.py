@@ -62,7 +62,7 @@ def search_for_mitoses(analyzer: Analyzer, case: Case) -> Work[None]:
 
 
 def _figure(x: float, y: float, mpp: float, score: float | None = None) -> Region:
-    return Region(0, KIND, shapely.Point(x, y).buffer(_RADIUS_UM / mpp, 3), score=score)
+    return Region(0, KIND, shapely.Point(x, y).buffer(_RADIUS_UM / mpp, quad_segs=3), score=score)
 
 
 def toggle(case: Case, x: float, y: float) -> Change | None:
