@@ -89,12 +89,12 @@ def by_viewer(workspace: Any, given: Inputs, feature: Feature) -> list[float]:
     widget = workspace.show_dock(feature.widget)
     idle(600)
     session.told.connect(note := lambda message, problem: problems.extend([message] * problem))
-    (heart := QTimer(interval=5)).timeout.connect(lambda: beats.append(time.perf_counter()))
+    (heart := QTimer(interval=20)).timeout.connect(lambda: beats.append(time.perf_counter()))
     heart.start()
     beats.append(time.perf_counter())
     feature.press(widget)
     while session.jobs.running or not getattr(widget, "is_current", True):
-        idle(20)
+        idle(50)
         assert not problems, problems
     ended = time.perf_counter()
     idle(300)

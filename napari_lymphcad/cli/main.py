@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs when it runs, so `--help` and `info` start at once."""
 
+import atexit
+import gc
 import io
 import json
 import logging
@@ -234,6 +236,9 @@ def _obstacle_to_viewing() -> str | None:
 
 
 def main() -> None:
+    # Collecting garbage while the libraries load, and again at exit, would take a fifth of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe cannot take every letter of a file's name
         sys.stdout.reconfigure(errors="backslashreplace")
     for library in ("tifffile", "roifile"):  # a damaged file gets one message: ours

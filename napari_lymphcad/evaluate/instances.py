@@ -9,10 +9,10 @@ import numpy as np
 
 from napari_lymphcad.core.arrays import Doubles, Ints, Labels
 from napari_lymphcad.core.box import Box
+from napari_lymphcad.core.jit import kernel
 from napari_lymphcad.evaluate.classes import share
 
 MATCHED, MISSED, EXTRA, MERGED, SPLIT = FATES = ("matched", "missed", "extra", "merged", "split")
-_APART = 1e7
 
 
 class InstanceScores(NamedTuple):
@@ -109,8 +109,6 @@ class Overlap:
 
         Each is the mean over the reference objects that are touched, against the object that overlaps them best.
         """
-        from scipy.spatial import KDTree
-
         if not (count := len(self._best)):
             return float("nan"), float("nan")
         sides = [
@@ -118,10 +116,8 @@ class Overlap:
         ]
         farthest, mean = np.zeros(count), np.zeros(count)
         for own, other in (sides, sides[::-1]):
-            away, pair = KDTree(other * (_APART, 1, 1)).query(own * (_APART, 1, 1))[0], own[:, 0]
-            np.maximum.at(farthest, pair, away)
-            mean += np.bincount(pair, away) / np.bincount(pair) / 2
-        return float(farthest.mean()), float(mean.mean())
+            _measure_away(*own, *other, farthest, mean)
+        return float(farthest.mean()), float(mean.mean() / 2)
 
     def fates(self) -> tuple[Ints, Ints]:
         """By label, the place among `FATES`, or -1: of the reference's objects, and of those found.
@@ -151,10 +147,21 @@ def _edges(padded: Labels, box: Box) -> Ints:
     return np.c_[labels[y, x], x + box.x, y + box.y]
 
 
-def _outlines_of(labels: Ints, edges: Ints) -> Ints:
-    """The edge pixels of each label in turn, under its place in `labels`, which may repeat."""
+def _outlines_of(labels: Ints, edges: Ints) -> tuple[Ints, Ints]:
+    """x and y of the edge pixels in order of label, and the first and end places of each of `labels` among them."""
     edges = edges[np.argsort(edges[:, 0], kind="stable")]
-    first, end = np.searchsorted(edges[:, 0], [labels, labels + 1])
-    sizes = end - first
-    rows = np.repeat(first - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
-    return np.c_[np.repeat(np.arange(len(labels)), sizes), edges[rows, 1:]]
+    return np.ascontiguousarray(edges[:, 1:].T), np.searchsorted(edges[:, 0], [labels, labels + 1])
+
+
+@kernel
+def _measure_away(xy: Ints, rows: Ints, other_xy: Ints, other_rows: Ints, farthest: Doubles, mean: Doubles) -> None:
+    """Outlines are short, so trying every pair of their pixels beats a search tree."""
+    for pair in range(len(mean)):
+        first, end = other_rows[0, pair], other_rows[1, pair]
+        xs, ys = other_xy[0, first:end], other_xy[1, first:end]
+        for row in range(rows[0, pair], rows[1, pair]):
+            nearest = 1 << 62
+            for at in range(len(xs)):
+                nearest = min(nearest, (xs[at] - xy[0, row]) ** 2 + (ys[at] - xy[1, row]) ** 2)
+            farthest[pair] = max(farthest[pair], nearest**0.5)
+            mean[pair] += nearest**0.5 / (rows[1, pair] - rows[0, pair])

@@ -10,7 +10,7 @@ from napari_lymphcad.gui.controls import PROBLEM_STYLE, button, column, row, scr
 from napari_lymphcad.gui.session import Session
 from napari_lymphcad.gui.workspace import PANEL, Workspace
 
-_WIDTH_PX = 330
+_WIDTH_PX, _PROGRESS_MS = 330, 250
 
 
 class Dock(QWidget):
@@ -54,6 +54,8 @@ class Status(QWidget):
         self.progress = tipped(QProgressBar(), "Results are saved as they come, so you can start reviewing.")
         self.cancel = button("Cancel", "Stop. What is done so far is kept.", session.jobs.cancel)
         self.setLayout(column(row(self.progress, self.cancel), self.message))
+        self._drawing = QTimer(self, singleShot=True, interval=_PROGRESS_MS)
+        self._drawing.timeout.connect(self._show_progress)
         session.told.connect(self._tell)
         session.jobs.progressed.connect(self._progressed)
         session.jobs.running_changed.connect(self._set_running)
@@ -66,15 +68,19 @@ class Status(QWidget):
             self.message.setStyleSheet(PROBLEM_STYLE if problem else "")
 
     def _set_running(self, running: bool) -> None:
-        self.progress.setRange(0, 0)
+        self._latest = Progress("Working")
+        self._show_progress()
         self.progress.setVisible(running)
         self.cancel.setVisible(running)
 
     def _progressed(self, progress: Progress) -> None:
-        self.progress.setRange(0, progress.total)
-        self.progress.setValue(progress.done)
-        self.progress.setFormat(f"{progress.task} %p%")
-        if not progress.total:
-            self._tell(f"{progress.task}…", False)
-        elif self.message.text().endswith("…"):
-            self._tell("", False)
+        self._latest = progress
+        if not self._drawing.isActive():
+            self._drawing.start()
+
+    def _show_progress(self) -> None:
+        """Seldom, and with no animation: each change redraws the whole window, which is slow without a GPU."""
+        task, done, total, *_ = self._latest
+        self.progress.setRange(0, total or 1)
+        self.progress.setValue(done if total else 0)
+        self.progress.setFormat(f"{task} %p%" if total else f"{task}…")

@@ -221,7 +221,8 @@ class Session(QObject):
         if QApplication.activeModalWidget() or QApplication.mouseButtons() != Qt.MouseButton.NoButton:
             return
         with self.guarded(quietly=True):
-            if self.document and self.document.case.changed_elsewhere():
+            # A job may hold the case for seconds, and the window must not wait for it.
+            if self.document and not self.jobs.running and self.document.case.changed_elsewhere():
                 self.refresh()
 
     def _rescale(self, document: Document, mpp: float) -> None:

@@ -14,6 +14,7 @@ from torch.nn import functional
 from napari_lymphcad.core.arrays import Floats, Rgb
 from napari_lymphcad.core.box import Box
 from napari_lymphcad.core.parallel import in_worker
+from napari_lymphcad.learn.inference import best_cpu_precision
 
 POOLED = "_pooled"
 """A layer whose name ends so is followed by 2 by 2 maximum pooling. One with a kernel of 4 has a stride of 2."""
@@ -38,13 +39,15 @@ class Scanner:
 
     def __init__(self, weights: Mapping[str, Floats]) -> None:
         names = sorted(key.removesuffix(".weight") for key in weights if key.endswith(".weight"))
+        # The logits stay in float32, or neighbors would tie.
+        precisions = [best_cpu_precision()] * (len(names) - 1) + [torch.float32]
         self._layers = [
             (
                 name,
-                torch.tensor(weights[f"{name}.weight"]).contiguous(memory_format=torch.channels_last),
-                torch.tensor(weights[f"{name}.bias"]),
+                torch.tensor(weights[f"{name}.weight"]).to(dtype=precision, memory_format=torch.channels_last),
+                torch.tensor(weights[f"{name}.bias"], dtype=precision),
             )
-            for name in names
+            for name, precision in zip(names, precisions, strict=True)
         ]
         self.window, self.stride = 1, 1
         for name, weight, _ in self._layers:
@@ -70,8 +73,8 @@ class Scanner:
     def _logits(self, rgb: Rgb) -> Floats:
         x = torch.from_numpy(scanner_input(rgb))[None].permute(0, 3, 1, 2)
         for name, weight, bias in self._layers[:-1]:
-            x = activated(name, convolved(x, weight, bias))
-        return np.asarray(convolved(x, *self._layers[-1][1:])[0, 0].numpy())
+            x = activated(name, convolved(x.to(weight.dtype), weight, bias))
+        return np.asarray(convolved(x.float(), *self._layers[-1][1:])[0, 0].numpy())
 
 
 @cache

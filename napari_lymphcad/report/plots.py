@@ -79,7 +79,9 @@ def overlay(drawn: Mapping[str, np.ndarray], slide: Slide | None) -> tuple[Rgb, 
         slide.read_reduced(box, step).copy() if slide and slide.box.covers(box) else np.zeros((*shape[:2], 4), np.uint8)
     )
     for fate, shapes in drawn.items():
-        shapes = np.where(shapely.area(shapes) > 0, shapes, shapely.buffer(shapely.centroid(shapes), 5 * step, quad_segs=4))
+        shapes = np.where(
+            shapely.area(shapes) > 0, shapes, shapely.buffer(shapely.centroid(shapes), 5 * step, quad_segs=4)
+        )
         rings = shapely.get_rings(shapely.get_parts(shapes))
         lines = [np.rint((np.array(ring.coords) - box[:2]) / step - 0.5).astype(np.int32) for ring in rings]
         cv2.polylines(rgb, lines, True, (*_color(fate), 255), 1 + (max(shape) > 500))

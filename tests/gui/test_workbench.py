@@ -67,10 +67,10 @@ def test_compare_use_and_evaluate(reviewer):
     assert (reviewer.viewer.layers["Evaluation"].data == (255, 59, 48, 255)).all(2).any()
 
 
-def test_features_color_the_slide_and_are_saved(reviewer, tmp_path):
+def test_features_color_the_slide_and_are_saved(reviewer, tmp_path, qtbot):
     widget = reviewer.workspace.show_dock("Features")
     reviewer.press(widget.run)
-    reviewer.wait_for_job()
+    qtbot.waitUntil(lambda: "area_um2" in reviewer.viewer.layers, timeout=60_000)
     layer = reviewer.viewer.layers["area_um2"]
     large, small = (layer.get_value(np.array(point) * 0.25, world=True) for point in ((192, 320), (320, 384)))
     assert large > 2.5 * small

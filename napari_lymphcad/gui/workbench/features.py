@@ -76,11 +76,11 @@ class Features(Dock):
             self._paint(self.color.currentText())
 
     def _paint(self, feature: str) -> None:
-        if self.result and (values := self.result.rows[feature].dropna()).size:
-            (image, box), (low, high) = self.result.picture(feature), np.percentile(values, [2, 98])
-            self.workspace.show_heat(feature, image, box, (low, high))
-            self.scale.setText(
-                f"{len(self.result.rows):,} {self.result.kind}. Purple is {low:.3g}, and yellow {high:.3g}."
+        if (table := self.result) and (values := table.rows[feature].dropna()).size:
+            low, high = np.percentile(values, [2, 98])
+            self.scale.setText(f"{len(table.rows):,} {table.kind}. Purple is {low:.3g}, and yellow {high:.3g}.")
+            self.session.previews.request(
+                lambda: table.picture(feature), lambda drawn: self.workspace.show_heat(feature, *drawn, (low, high))
             )
 
     def _go_to(self, at: int) -> None:

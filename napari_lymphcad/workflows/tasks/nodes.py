@@ -61,7 +61,9 @@ def _deposits(chance: Floats, side: float, slide: Box) -> list[Region]:
         x, y, width, height, _ = stats[piece]
         inside = pieces[y : y + height, x : x + width] == piece
         points = (outline_of(np.kron(inside, np.ones((4, 4), bool))) / 4 + (x, y)) * side
-        outline = shapely.simplify(shapely.Polygon(points).buffer(side / 8, quad_segs=1), side / 2) & shapely.box(*slide.bounds)
+        outline = shapely.simplify(shapely.Polygon(points).buffer(side / 8, quad_segs=1), side / 2) & shapely.box(
+            *slide.bounds
+        )
         score = round(float(chance[y : y + height, x : x + width][inside].max()), 3)
         regions += [Region(0, KIND, part, score=score) for part in polygon_parts(outline)[:1]]
     return regions
