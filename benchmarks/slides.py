@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.common import launch, mosaic, node, row
+from benchmarks.features import slides_of
 
 
 def analyze(title: str, slide: Path, case: Path, *options: object, **environment: str) -> float:
@@ -28,8 +29,10 @@ def main(folder: Path) -> None:
     output, theirs, _ = launch("benchmarks.plain_slide", node(), OMP_NUM_THREADS="1")
     row("Node, plain recipe", output.strip(), theirs, "")
     small, large = (analyze(f"{area} mm²", slide, Path(f"{slide}.lymphcad")) for area, slide in slides.items())
-    for task in ("metastasis", "mitoses", "lymphocytes"):
+    for task in ("follicles", "metastasis", "mitoses", "lymphocytes"):
         analyze(f"100 mm², --task {task}", slides[100], folder / "task.lymphcad", "--task", task)
+    for options in ([], ["--task", "ihc"]):
+        analyze(f"10 mm² of Ki-67 {' '.join(options)}", slides_of(folder, 10)[1], folder / "task.lymphcad", *options)
     both = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(both)})
     single = analyze("100 mm², one core", slides[100], folder / "one-core.lymphcad")

@@ -27,9 +27,10 @@ class Spool:
     def __exit__(self, *_: object) -> None:
         self._file.close()
 
-    def put(self, key: Hashable, content: bytes) -> None:
+    def put(self, key: Hashable, *contents: bytes) -> None:
+        """What is put together stays together, whatever other threads put."""
         with self._lock:
-            self.spans[key].append((self._file.seek(0, 2), self._file.write(content)))
+            self.spans[key] += [(self._file.seek(0, 2), self._file.write(content)) for content in contents]
 
     def get(self, key: Hashable) -> Iterator[bytes]:
         for offset, length in self.spans.get(key, ()):

@@ -89,7 +89,7 @@ def vahadane(sample: Rgb, settings: EstimatedSettings) -> Stains:
 def sample_of(rgb: Rgb, count: int = 20_000) -> Rgb:
     """(N, 1, 3), few enough to fit on."""
     pixels = rgb.reshape(-1, 1, 3)
-    return np.ascontiguousarray(pixels[:: len(pixels) // count + 1])
+    return pixels.take(np.arange(0, len(pixels), len(pixels) // count + 1), axis=0)
 
 
 def extreme_colors(density: Doubles, scatter: Doubles, outlier_percent: float) -> Doubles:

@@ -171,8 +171,8 @@ class _Import:
         )[rows]
         blocks = blocks_of(nuclei)
         for block in np.unique(blocks).tolist():
-            self._spool.put(block, imports.packed(nuclei.take(blocks == block)))
-            self._spool.put(block, objects.take(rows[blocks == block]).to_bytes())
+            own = blocks == block  # a neighboring tile may add to this block too
+            self._spool.put(block, imports.packed(nuclei.take(own)), objects.take(rows[own]).to_bytes())
         return len(nuclei), objects.take(np.delete(np.arange(len(objects)), rows))
 
     def _known(self, tile: Box, objects: Objects) -> Mask:

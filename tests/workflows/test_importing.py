@@ -1,4 +1,5 @@
 import json
+import threading
 
 import numpy as np
 import pytest
@@ -11,9 +12,11 @@ import napari_lymphcad as lc
 from napari_lymphcad.case.objects import CENTROBLAST, NON_CENTROBLAST, RegionKind
 from napari_lymphcad.cli.main import app
 from napari_lymphcad.core.errors import InputError
+from napari_lymphcad.core.parallel import in_worker
+from napari_lymphcad.exchange.objects import Objects
 from napari_lymphcad.workflows import learning, region_editor
 from tests.exchange.samples import FEATURES, read_geojson, write_geojson
-from tests.helpers import BLASTS, SITES, WATERSHED, outlines, state
+from tests.helpers import BLASTS, SITES, WATERSHED, outlines, state, write_tiff
 
 
 @pytest.fixture
@@ -139,3 +142,24 @@ def test_export_by_region_and_for_training_elsewhere(editor, tmp_path):
         full, reduced = (level.asarray() for level in file.series[0].levels)
         assert np.array_equal(full[::4, ::4], reduced)
         assert 'PhysicalSizeX="0.25"' in file.ome_metadata
+
+
+def test_two_tiles_add_to_one_block_at_once(tmp_path, monkeypatch):
+    """The wedge's box is centered in the left tile, and its pixels in the right one."""
+    cells = [shapely.Polygon([(2020, 110), (2070, 90), (2070, 130)]), shapely.box(2100, 100, 2120, 120)]
+    features = [{"type": "Feature", "geometry": cell.__geo_interface__, "properties": {}} for cell in cells]
+    (tmp_path / "a.geojson").write_text(json.dumps(features))
+    meeting, take = threading.Barrier(2, timeout=30), Objects.take
+
+    def in_step(objects, rows):
+        if in_worker():
+            meeting.wait()
+        return take(objects, rows)
+
+    monkeypatch.setattr("napari_lymphcad.core.parallel.default_workers", lambda: 2)
+    with lc.analyze(write_tiff(tmp_path / "s.tif", np.full((256, 2300, 3), 255, np.uint8)), settings=WATERSHED) as case:
+        with monkeypatch.context() as patch:
+            patch.setattr(Objects, "take", in_step)
+            lc.import_annotations(case, tmp_path / "a.geojson")
+        found = exported(case, tmp_path / "b.geojson")
+    assert sorted(one[0].area for one in found) == [400, 1000]
