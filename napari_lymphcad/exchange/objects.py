@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import imagecodecs
@@ -235,7 +235,8 @@ def _table(measurements: Sequence[Mapping[str, float]]) -> tuple[list[str], Doub
         raise ValueError(f"over {MOST_MEASUREMENTS:,} kinds of measurement")
     values = np.full((len(measurements), len(columns)), np.nan)
     for layout, rows in layouts.items():
-        block = np.array([list(measurements[row].values()) for row in rows], float)
+        cells = chain.from_iterable(measurements[row].values() for row in rows)
+        block = np.fromiter(cells, float, len(rows) * len(layout)).reshape(len(rows), len(layout))
         values[np.ix_(rows, [columns[name] for name in layout])] = np.where(np.isfinite(block), block, np.nan)
     return list(columns), values
 
