@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -12,7 +13,17 @@ from msgspec import Raw, Struct
 
 from napari_lymphcad.core.arrays import Doubles, Ints, Mask
 from napari_lymphcad.core.jit import kernel
-from napari_lymphcad.exchange.objects import ANNOTATION, CELL, DETECTION, IGNORED, About, Objects, color_of
+from napari_lymphcad.exchange.json_numbers import uniform_table
+from napari_lymphcad.exchange.objects import (
+    ANNOTATION,
+    CELL,
+    DETECTION,
+    IGNORED,
+    MOST_MEASUREMENTS,
+    About,
+    Objects,
+    color_of,
+)
 from napari_lymphcad.exchange.shapes import Shapes
 from napari_lymphcad.measure.masks import Bits
 
@@ -38,7 +49,7 @@ class _Properties(Struct, gc=False):
     color: Raw = _NULL
     classification: Raw = _NULL
     metadata: Raw = _NULL
-    measurements: dict[str, float | str | None] | list[dict[str, Any]] | None = None
+    measurements: Raw = _NULL
     childObjects: "list[_Feature] | None" = None
     children: Raw = _NULL
 
@@ -51,6 +62,7 @@ class _Feature(_Geometry, gc=False):
 
 
 _DECODER = msgspec.json.Decoder(list[_Feature])
+_MEASUREMENTS = msgspec.json.Decoder(dict[str, float | str | None] | list[dict[str, Any]] | None)
 _NO_PROPERTIES = _Properties()
 
 
@@ -74,14 +86,22 @@ def read_features(text: bytes) -> tuple[Objects, int]:
         )
         for f, p in zip(features, properties, strict=True)
     ]
-    measured: Any = [p.measurements or {} for p in properties]
-    measured = [{str(entry["name"]): entry["value"] for entry in m} if isinstance(m, list) else m for m in measured]
     shapes, repaired = _shapes(
         [feature.geometry or (feature if feature.type != "Feature" else None) for feature in features]
     )
     inner = [feature.nucleusGeometry for feature in features]
     nuclei, also_repaired = _shapes(inner) if any(inner) else (None, 0)
-    return Objects.of(shapes, abouts, measured, nuclei), repaired + also_repaired
+    table = uniform_table(texts := [p.measurements for p in properties])
+    if table and len(table[0]) <= MOST_MEASUREMENTS:
+        objects = replace(Objects.of(shapes, abouts, (), nuclei), names=table[0], values=table[1])
+    else:
+        objects = Objects.of(shapes, abouts, list(map(_measured, texts)), nuclei)
+    return objects, repaired + also_repaired
+
+
+def _measured(text: Raw) -> dict[str, Any]:
+    found = _MEASUREMENTS.decode(text) or {}
+    return {str(entry["name"]): entry["value"] for entry in found} if isinstance(found, list) else found
 
 
 def _with_children(features: list[_Feature]) -> Iterator[_Feature]:
