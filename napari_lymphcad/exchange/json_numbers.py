@@ -19,10 +19,10 @@ def uniform_table(objects: Sequence[Raw]) -> tuple[list[str], Doubles] | None:
     if not lifted or kept % len(objects) or np.any((forms := rest[:kept].reshape(len(objects), -1)) != forms[0]):
         return None
     first = msgspec.json.decode(objects[0])
-    values = np.array(msgspec.json.decode(b"[%b]" % numbers[1:lifted].data, type=list[float]))
+    listed = msgspec.json.decode(b"[%b]" % numbers[1:lifted].tobytes(), type=list[float])
     if not isinstance(first, dict) or {type(value) for value in first.values()} - {int, float}:
         return None
-    return (list(first), values.reshape(len(objects), -1)) if len(values) == len(objects) * len(first) else None
+    return (list(first), np.reshape(listed, (len(objects), -1))) if len(listed) == len(objects) * len(first) else None
 
 
 @kernel

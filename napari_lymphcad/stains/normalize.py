@@ -12,6 +12,7 @@ from napari_lymphcad.core import models
 from napari_lymphcad.core.arrays import Doubles, Floats, Rgb
 from napari_lymphcad.core.jit import kernel
 from napari_lymphcad.core.methods import Settings, Step, file_setting
+from napari_lymphcad.stains.color_table import GRID, interpolated
 from napari_lymphcad.stains.estimate import extreme_colors, sample_of, sparse_colors, white_point
 from napari_lymphcad.stains.target import target_content, target_pixels
 
@@ -166,18 +167,18 @@ def _multiply(values: Rgb, factors: Floats, out: Rgb) -> None:
             out[at + channel] = min(light, np.float32(255))
 
 
+def _lab(rgb: Rgb | Floats) -> Floats:
+    return np.asarray(cv2.cvtColor(rgb.reshape(1, -1, 3) * np.float32(1 / 255), cv2.COLOR_RGB2Lab))
+
+
 def _lab_spread(pixels: Rgb) -> Doubles:
-    return np.array(cv2.meanStdDev(cv2.cvtColor(pixels, cv2.COLOR_RGB2Lab)))[..., 0]
+    return np.array(cv2.meanStdDev(_lab(pixels)))[..., 0]
 
 
 def _lab_shifter(own: Doubles, wanted: Doubles) -> Recolor:
-    table = np.rint((np.arange(256)[:, None] - own[0]) * wanted[1] / own[1].clip(1) + wanted[0]).clip(0, 255)
-
-    def shift(rgb: Rgb) -> Rgb:
-        lab = cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)
-        return np.asarray(cv2.cvtColor(cv2.LUT(lab, table.astype(np.uint8)[None], lab), cv2.COLOR_Lab2RGB, lab))
-
-    return shift
+    gains = wanted[1] / own[1].clip(0.5)
+    shifted = cv2.transform(_lab(GRID), np.c_[np.diag(gains), wanted[0] - gains * own[0]])
+    return partial(interpolated, 255 * cv2.cvtColor(shifted, cv2.COLOR_Lab2RGB))
 
 
 def _cumulative(pixels: Rgb) -> Doubles:

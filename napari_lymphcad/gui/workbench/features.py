@@ -1,5 +1,6 @@
 """Feature tables, and the slide colored by any feature."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -79,9 +80,8 @@ class Features(Dock):
         if (table := self.result) and (values := table.rows[feature].dropna()).size:
             low, high = np.percentile(values, [2, 98])
             self.scale.setText(f"{len(table.rows):,} {table.kind}. Purple is {low:.3g}, and yellow {high:.3g}.")
-            self.session.previews.request(
-                lambda: table.picture(feature), lambda drawn: self.workspace.show_heat(feature, *drawn, (low, high))
-            )
+            show = partial(self.workspace.show_heat, feature, limits=(low, high))
+            self.session.previews.request(partial(table.picture, feature), lambda drawn: show(*drawn))
 
     def _go_to(self, at: int) -> None:
         if self.result:
