@@ -60,6 +60,8 @@ def mitoses() -> None:
             for zone in (zone for zone in zones if name != node().name or not zone.clipped(MINED).area):
                 calls, area = calls + len(lc.detect_mitoses(slide.read(*zone), mpp)), area + zone.area * mpp**2 / 1e6
     row("Mantle zones that were not mined", "Calls", calls, "mm²", area)
+    unmined = np.hsplit(read_rgb(node().with_name("hodgkin-detail.jpg")), 2)[1]
+    row("Right half of the Hodgkin lymphoma", "Calls", len(lc.detect_mitoses(unmined, 0.5)), "mm²", unmined.size / 12e6)
 
 
 def ihc() -> None:

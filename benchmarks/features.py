@@ -36,7 +36,7 @@ class Feature(NamedTuple):
 
 
 def slides_of(folder: Path, area_mm2: float) -> tuple[Path, Path]:
-    """Mosaics of a Hodgkin lymphoma and of a Ki-67 tile, which no network was trained on and no speed tuned on."""
+    """Mosaics of a Hodgkin lymphoma and of a Ki-67 tile, which the analysis was not trained or tuned on."""
     ki67 = min((data_folder() / "nuclei/deepliif-ki67/images").iterdir())
     pieces = {"hodgkin": (data_folder() / "lymphoid/slides/hodgkin-detail.jpg", 0.5), "ki67": (ki67, 0.25)}
     first, second = (mosaic(folder, area_mm2, name, (read_rgb(path), mpp)) for name, (path, mpp) in pieces.items())

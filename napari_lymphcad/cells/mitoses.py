@@ -12,7 +12,7 @@ from napari_lymphcad.core.units import HPF_MM2
 
 WEIGHTS = Path(__file__).with_name("mitoses.safetensors")
 MPP, STRIDE_PX, CONTEXT_PX = 0.5, 8, 48
-CALL, CANDIDATE = 0.75, 0.2
+CALL, CANDIDATE = 0.85, 0.2
 
 
 def figures_in(rgb: Rgb) -> Doubles:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from napari_lymphcad.core.arrays import Doubles, Rgb
+from napari_lymphcad.core.arrays import Doubles, Mask, Rgb
 from napari_lymphcad.slide.slide import open_slide
 from training.datasets import MINED, NODE, NODE_MPP, data_folder, index, nuclei_set, read_rgb
 from training.follicles.sources import outlines
@@ -59,6 +59,17 @@ def lone_nuclei() -> tuple[Rgb, Doubles]:
     """An image, and its dark spots in fat and in the capsule."""
     with open_slide(data_folder() / "lymphoid" / NODE) as slide:
         rgb = resized(slide.read(*MINED), NODE_MPP)
+    return rgb, _dark_spots(rgb, 140, cv2.blur(rgb[..., 0], (81, 81)) > 175)
+
+
+def mixed_infiltrate() -> tuple[Rgb, Doubles]:
+    """The left half of a Hodgkin lymphoma, and its lymphocytes and granulocytes. A few are true figures."""
+    rgb = read_rgb(data_folder() / "lymphoid/slides/hodgkin-detail.jpg")
+    rgb = np.ascontiguousarray(rgb[:, : rgb.shape[1] // 2])
+    return rgb, _dark_spots(rgb, 125, np.ones(rgb.shape[:2], bool))
+
+
+def _dark_spots(rgb: Rgb, darker_than: int, within: Mask) -> Doubles:
     red = cv2.GaussianBlur(rgb[..., 0], (0, 0), 2)
-    darkest = (red <= cv2.erode(red, np.ones((11, 11), np.uint8))) & (red < 140) & (cv2.blur(red, (81, 81)) > 175)
-    return rgb, np.argwhere(darkest)[:, ::-1].astype(float)
+    darkest = (red <= cv2.erode(red, np.ones((11, 11), np.uint8))) & (red < darker_than) & within
+    return np.argwhere(darkest)[:, ::-1].astype(float)

@@ -15,7 +15,7 @@ from training.turned import TurnedNet, varied_view
 LAYERS = [(16, 4, False), (32, 4, False), (40, 3, True), (64, 3, False), (64, 3, False), (96, 1, False)]
 WINDOW_PX, STRIDE_PX, OUTPUTS = 54, 8, 6
 SIDE_PX = WINDOW_PX + STRIDE_PX * (OUTPUTS - 1)
-FIGURES, CARCINOMAS, LYMPHOCYTES, LONE = 18, 7, 5, 3
+FIGURES, CARCINOMAS, LYMPHOCYTES, SPOTS = 18, 7, 4, 3
 _ON_PX, _OFF_PX = 6.0, 14.0
 _PLACES = np.indices((OUTPUTS, OUTPUTS))[::-1].transpose(1, 2, 0) * STRIDE_PX + (WINDOW_PX - 1) / 2
 
@@ -44,13 +44,15 @@ def loss_of(logits: Tensor, targets: Tensor) -> Tensor:
 def lesson(rank: int, options: argparse.Namespace) -> loop.Lesson:
     crops = [sources.Crop(sources.resized(rgb, 0.25), figures / 2) for rgb, figures in sources.crops(held_out=False)]
     negatives = [(list(sources.carcinomas()), CARCINOMAS, 1.0), (list(sources.lymphocytes()), LYMPHOCYTES, 3.0)]
-
-    node, spots = sources.lone_nuclei()
+    spotted = [sources.lone_nuclei(), sources.mixed_infiltrate()]
 
     def batch(rng: np.random.Generator) -> list[tuple[Floats, Floats]]:
-        lone = [without(rng, node, 3.0, spot + rng.uniform(-16, 16, 2)) for spot in rng.choice(spots, LONE)]
         return (
-            lone
+            [
+                without(rng, rgb, 3.0, spot + rng.uniform(-16, 16, 2))
+                for rgb, spots in spotted
+                for spot in rng.choice(spots, SPOTS)
+            ]
             + [with_figure(rng, crops[at]) for at in rng.integers(len(crops), size=FIGURES)]
             + [
                 without(rng, images[at], weight)
