@@ -107,22 +107,21 @@ def _sparing_glass(recolor: Recolor, glass: int, rgb: Rgb) -> Rgb:
     rgb = np.ascontiguousarray(rgb)
     small = cv2.resize(rgb, [-(-side // _SQUARE_PX) for side in rgb.shape[1::-1]], interpolation=cv2.INTER_NEAREST)
     around = cv2.blur(cv2.inRange(small, (glass - 8,) * 3, (255,) * 3), (2 * REACH_PX // _SQUARE_PX + 1,) * 2)
-    _restore_glass(rgb, around, glass, out := recolor(rgb))
+    around = cv2.resize(around, rgb.shape[1::-1])
+    _restore_glass(rgb.reshape(-1), around.reshape(-1), glass, (out := recolor(rgb)).reshape(-1))
     return out
 
 
 @kernel
-def _restore_glass(rgb: Rgb, around: np.ndarray, glass: int, out: Rgb) -> None:
+def _restore_glass(values: Rgb, around: np.ndarray, glass: int, out: Rgb) -> None:
     """A pixel keeps its color if it is as bright as glass, as are many around it. Both limits are soft."""
-    for y in range(rgb.shape[0]):
-        for square in range(around.shape[1]):
-            wide = min(around[y // _SQUARE_PX, square] - 80, 32)
-            if wide > 0:
-                for x in range(square * _SQUARE_PX, min((square + 1) * _SQUARE_PX, rgb.shape[1])):
-                    darkest = min(rgb[y, x, 0], rgb[y, x, 1], rgb[y, x, 2])
-                    share = wide * max(min(darkest + 16 - glass, 16), 0)
-                    for channel in range(3):
-                        out[y, x, channel] = (share * rgb[y, x, channel] + (512 - share) * out[y, x, channel]) >> 9
+    for pixel in range(len(around)):
+        if around[pixel] > 80:
+            at = 3 * pixel
+            bright = min(min(values[at], values[at + 1], values[at + 2]) + 16 - glass, 16)
+            share = max(bright, 0) * min(around[pixel] - 80, 32)
+            for channel in range(at, at + 3):
+                out[channel] = (share * values[channel] + (512 - share) * out[channel]) >> 9
 
 
 def _looked_up(table: np.ndarray, rgb: Rgb) -> Rgb:
